@@ -1,0 +1,80 @@
+//! Model names, context windows and list prices, from `data/models.json`.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use crate::{Bucket, Cost, Tier};
+
+/// Per million tokens: input, cached input, cache write, output. Without a cache rate, the input rate applies.
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Rates(pub f64, pub Option<f64>, pub Option<f64>, pub f64);
+
+impl Rates {
+    pub fn cost(self, bucket: &Bucket) -> Cost {
+        /// Anthropic prices a write to its one-hour cache at this multiple of input.
+        const HOUR_WRITE: f64 = 2.0;
+        let Self(input, cached, write, output) = self;
+        let usd = |tokens: u64, rate: f64| crate::round_usd(tokens as f64 * rate / 1e6);
+        let hour = bucket.cache_write_hour.min(bucket.tokens.cache_write);
+        Cost {
+            input: usd(bucket.tokens.plain_input(), input),
+            cached_input: usd(bucket.tokens.cached_input, cached.unwrap_or(input)),
+            cache_write: usd(bucket.tokens.cache_write - hour, write.unwrap_or(input)) + usd(hour, HOUR_WRITE * input),
+            output: usd(bucket.tokens.output, output),
+        }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Model {
+    id: &'static str,
+    pub name: &'static str,
+    /// The usable context window, where it is not Codex's usual one.
+    pub window: Option<u64>,
+    standard: Option<Rates>,
+    fast: Option<Rates>,
+    ultrafast: Option<Rates>,
+    /// The `long_` rates apply to the whole of a request with more input than this.
+    long_over: Option<u64>,
+    long_standard: Option<Rates>,
+    long_fast: Option<Rates>,
+    long_ultrafast: Option<Rates>,
+}
+
+impl Model {
+    pub fn rates(&self, bucket: &Bucket) -> Option<Rates> {
+        let (short, long) = match bucket.tier {
+            Tier::Ultrafast if self.ultrafast.is_some() => (self.ultrafast, self.long_ultrafast),
+            // Codex records the tier that was asked for, and does not send one that the model lacks.
+            Tier::Standard | Tier::Ultrafast => (self.standard, self.long_standard),
+            Tier::Fast => (self.fast, self.long_fast),
+            Tier::Other => return None,
+        };
+        if self.long_over.is_some_and(|over| bucket.input_over >= over) { long } else { short }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(bound = "'de: 'static")]
+struct Catalog {
+    models: Vec<Model>,
+}
+
+static CATALOG: LazyLock<Catalog> =
+    LazyLock::new(|| serde_json::from_str(include_str!("../data/models.json")).expect("the catalog is tested"));
+
+/// By whole id only: models with like names differ a hundredfold in price.
+pub fn model(id: &str) -> Option<&'static Model> {
+    CATALOG.models.iter().find(|model| model.id.eq_ignore_ascii_case(id))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn ledgers_split_requests_at_every_size_that_changes_a_price() {
+        let sizes: Vec<u64> = super::CATALOG.models.iter().filter_map(|model| model.long_over).collect();
+        assert!(!sizes.is_empty() && sizes.iter().all(|size| crate::SIZE_STEPS.contains(size)));
+    }
+}

@@ -1,0 +1,107 @@
+//! Figures and names as people read them, the same on every surface.
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use crate::{Session, catalog};
+
+/// `950`, `64.2K`, `138K`, `1.2M`.
+pub fn tokens(count: u64) -> String {
+    let (scaled, unit) = match count {
+        0..1000 => return count.to_string(),
+        1000..999_500 => (count as f64 / 1e3, "K"),
+        999_500..999_500_000 => (count as f64 / 1e6, "M"),
+        _ => (count as f64 / 1e9, "B"),
+    };
+    let figure = if scaled < 99.95 { format!("{scaled:.1}") } else { format!("{scaled:.0}") };
+    format!("{}{unit}", figure.strip_suffix(".0").unwrap_or(&figure))
+}
+
+/// `$0.24`; `≥$0.24` when some responses have no price.
+pub fn cost(usd: f64, at_least: bool) -> String {
+    let digits = if usd > 0.0 && usd < 0.005 { 4 } else { 2 };
+    format!("{}${usd:.digits$}", if at_least { "≥" } else { "" })
+}
+
+/// `5s`, `3m`, `2h`, `1d`.
+pub fn age(then: Timestamp, now: Timestamp) -> String {
+    match now.duration_since(then).as_secs().max(0) {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m", seconds / 60),
+        seconds @ ..86_400 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+/// A moment to come: `18:32` within a day, `Thu 18:32` within a week, else `Feb 3`.
+pub fn moment(then: Timestamp, now: Timestamp, zone: &TimeZone) -> String {
+    let format = match then.duration_since(now).as_hours() {
+        ..20 => "%H:%M",
+        20..156 => "%a %H:%M",
+        _ => "%b %-d",
+    };
+    then.to_zoned_datetime(zone.clone()).strftime(format).to_string()
+}
+
+/// `1 line`, `2 lines`.
+pub fn count(n: u64, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+pub fn effort(id: &str) -> String {
+    match id {
+        "xhigh" => "Extra High".into(),
+        _ => capitalized(id),
+    }
+}
+
+fn capitalized(id: &str) -> String {
+    let mut letters = id.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+/// `⚡ GPT-6.3-Astra (High)`.
+pub fn model(session: &Session) -> Option<String> {
+    let id = session.model.as_deref()?;
+    let name = catalog::model(id).map_or(id, |model| model.name);
+    let effort = session.effort.as_deref().map(|id| format!(" ({})", effort(id))).unwrap_or_default();
+    Some(format!("{}{name}{effort}", if session.fast { "⚡ " } else { "" }))
+}
+
+/// The name of a `plan_type` or a config tier, with its monthly price if asked for and known.
+pub fn plan(id: &str, show_price: bool) -> String {
+    let (name, price) = match id {
+        "free" => ("Free", Some(0)),
+        "go" => ("Go", Some(8)),
+        "plus" => ("Plus", Some(20)),
+        "pro" => ("Pro", Some(200)),
+        "pro_5x" => ("Pro 5x", Some(100)),
+        "pro_20x" => ("Pro 20x", Some(200)),
+        "prolite" => ("Pro 100", Some(100)),
+        "promax" => ("Pro 500", Some(500)),
+        "team" | "self_serve_business_usage_based" | "business" => ("Business", None),
+        "self_serve_business_prolite" => ("Business Premium", None),
+        "enterprise" | "ent26" | "enterprise_cbp_usage_based" | "enterprise_cbp_automation" => ("Enterprise", None),
+        _ => return capitalized(id),
+    };
+    match price.filter(|_| show_price) {
+        Some(price) => format!("{name} (${price}/month)"),
+        None => name.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn token_counts_keep_three_figures() {
+        let counts = [950, 9000, 64_200, 99_990, 138_000, 999_700, 1_200_000];
+        assert_eq!(counts.map(tokens), ["950", "9K", "64.2K", "100K", "138K", "1M", "1.2M"]);
+    }
+
+    #[test]
+    fn a_tiny_cost_is_not_shown_as_nothing() {
+        assert_eq!([cost(0.2407, false), cost(0.0003, false), cost(1.0, true)], ["$0.24", "$0.0003", "≥$1.00"]);
+    }
+}

@@ -1,0 +1,108 @@
+//! Which agent it is, and what it is doing.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Provider {
+    #[default]
+    Codex,
+    Claude,
+    Pi,
+    Omp,
+}
+
+impl Provider {
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Codex => "codex",
+            Self::Claude => "claude",
+            Self::Pi => "pi",
+            Self::Omp => "omp",
+        }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Codex => "Codex",
+            Self::Claude => "Claude Code",
+            Self::Pi => "pi",
+            Self::Omp => "OMP",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Surface {
+    #[default]
+    Cli,
+    Ide,
+    Desktop,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Thinking,
+    Reading,
+    Editing,
+    Running,
+    Searching,
+    Approval,
+    Waiting,
+    #[default]
+    Idle,
+}
+
+impl Kind {
+    pub fn is_working(self) -> bool {
+        !matches!(self, Self::Approval | Self::Waiting | Self::Idle)
+    }
+
+    pub fn on(self, target: Option<String>) -> Activity {
+        Activity { kind: self, target }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Activity {
+    pub kind: Kind,
+    /// A file's basename, a known program and subcommand, or what an approval is for. Never free text.
+    pub target: Option<String>,
+}
+
+impl From<Kind> for Activity {
+    fn from(kind: Kind) -> Self {
+        kind.on(None)
+    }
+}
+
+impl std::fmt::Display for Activity {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (alone, before_target) = match self.kind {
+            Kind::Thinking => ("Thinking", None),
+            Kind::Reading => ("Reading", Some("Reading")),
+            Kind::Editing => ("Editing", Some("Editing")),
+            Kind::Running => ("Running command", Some("Running")),
+            Kind::Searching => ("Searching", Some("Searching")),
+            Kind::Approval => ("Waiting for approval", Some("Needs approval:")),
+            Kind::Waiting => ("Waiting for input", None),
+            Kind::Idle => ("Idle", None),
+        };
+        match before_target.zip(self.target.as_deref()) {
+            Some((verb, target)) => write!(out, "{verb} {target}"),
+            None => out.write_str(alone),
+        }
+    }
+}
+
+/// One tool call of the present turn.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    /// When it ended, or began if it has not.
+    pub at: Timestamp,
+    pub activity: Activity,
+}

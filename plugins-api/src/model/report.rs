@@ -1,0 +1,153 @@
+//! What a source tells the host.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Activity, Check, ContextUse, Ledger, Limits, PlanSignal, Provider, Step, Surface};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Report {
+    /// More is on its way, such as the totals of a large file. One-shot commands wait for it, up to a deadline.
+    pub partial: bool,
+    pub roots: Vec<String>,
+    pub sessions: Vec<Claim>,
+    /// The newest envelope with a window, for each limit id.
+    pub limits: Vec<Limits>,
+    pub plan: Option<PlanSignal>,
+    /// Whether a Codex thread that never recorded its tier is labelled fast.
+    pub fast_by_default: bool,
+    pub approvals: Vec<Approval>,
+    pub problems: Vec<Check>,
+}
+
+/// What one source knows about one session. The host merges the claims that share a provider, host and id.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Claim {
+    pub id: String,
+    pub provider: Provider,
+    pub host: Option<String>,
+    pub standing: Standing,
+    pub surface: Option<Surface>,
+    pub folder: Option<Folder>,
+    pub title: Option<String>,
+    pub transcript: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub fast: Option<bool>,
+    pub started_at: Option<Timestamp>,
+    /// When the present stretch of work began, if a long pause separates it from the start.
+    pub resumed_at: Option<Timestamp>,
+    pub last_activity: Option<Timestamp>,
+    pub liveness: Liveness,
+    /// When the source saw the session end, if it was watching then.
+    pub ended_at: Option<Timestamp>,
+    pub process: Process,
+    /// For a bare process: the session that its command line names.
+    pub resumes: Option<String>,
+    pub progress: Vec<Progress>,
+    pub recent: Vec<Step>,
+    /// A model reviews approvals, so a request does not mean that anyone is asked.
+    pub auto_review: bool,
+    pub subagents: u32,
+    /// `None` until it is exact.
+    pub usage: Option<Ledger>,
+    pub context: Option<ContextUse>,
+}
+
+/// Whether a claim is enough for a row.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    /// Only adds to a session that another claim establishes.
+    Remark,
+    /// An agent process whose session is not known. It joins the session that it proves to run, if any.
+    Process,
+    #[default]
+    Session,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Liveness {
+    #[default]
+    Unknown,
+    Ended,
+    Live,
+}
+
+/// The process that the user sits in front of. Later variants are the stronger evidence.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Process {
+    /// Not to be looked for here: the session is on another system.
+    Elsewhere,
+    #[default]
+    Unknown,
+    /// Writes the session, and may be a daemon that no terminal shows.
+    Writer(u32),
+    /// The session had a terminal, which has quit.
+    Quit(Timestamp),
+    Terminal(u32),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Folder {
+    pub path: String,
+    /// Other names for it, which folder rules also see: without symlinks, and in a worktree's main checkout.
+    pub aliases: Vec<String>,
+    /// What `~` means on the system that the folder is on.
+    pub home: Option<String>,
+    pub branch: Option<String>,
+    /// The repository's web address, without credentials.
+    pub repository: Option<String>,
+}
+
+/// Who saw a thread's progress.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Witness {
+    #[default]
+    Files,
+    Hook,
+    Daemon,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Progress {
+    /// A subagent's id, or `None` for the session's own thread.
+    pub thread: Option<String>,
+    pub witness: Witness,
+    pub activity: Activity,
+    /// The agent has put a question to the user, as opposed to having finished.
+    pub asking: bool,
+    /// The time of the newest evidence.
+    pub at: Timestamp,
+    /// When this activity began.
+    pub since: Timestamp,
+    pub pending_calls: u32,
+}
+
+impl Progress {
+    pub fn new(witness: Witness, activity: impl Into<Activity>, at: Timestamp) -> Self {
+        Self { witness, activity: activity.into(), at, since: at, ..Self::default() }
+    }
+}
+
+/// A request that waits for the user. Its text is for the user's own terminal alone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Approval {
+    /// Names this request of this daemon process, and changes if anything shown does.
+    pub id: String,
+    pub session_id: String,
+    /// `command`, `file_change`, `permissions`, `question`, `mcp` or `unknown`.
+    pub kind: String,
+    /// The whole request, line by line, with hidden characters made visible.
+    pub details: Vec<Detail>,
+    /// Why it can only be answered in Codex, if so.
+    pub read_only: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Detail {
+    /// Empty on the further lines of one value.
+    pub label: String,
+    pub text: String,
+}

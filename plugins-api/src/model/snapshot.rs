@@ -1,0 +1,163 @@
+//! What local sinks see. Serialized, it is the output of `status --json`.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Activity, Approval, Card, Check, ContextUse, Delivery, Folder, Kind, Limits, Liveness, ModelUsage, Plan, Provider,
+    Step, Surface, Tokens,
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Snapshot {
+    pub running: Option<Running>,
+    /// Every local source has reported once, or has been waited for long enough.
+    pub scanned: bool,
+    pub roots: Vec<Root>,
+    /// In rank order.
+    pub sessions: Vec<Session>,
+    pub limits: Option<Limits>,
+    pub plan: Option<Plan>,
+    pub card: Option<Card>,
+    /// The id of the session on the card.
+    pub leader: Option<String>,
+    pub paused: bool,
+    pub private: bool,
+    pub discord: Option<Delivery>,
+    pub approvals: Vec<Approval>,
+    /// Remarks on how the leading session's labels came about.
+    pub notes: Vec<String>,
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Running {
+    pub pid: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Root {
+    pub source: String,
+    pub path: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Problem {
+    pub plugin: String,
+    #[serde(flatten)]
+    pub check: Check,
+}
+
+/// What the folder rules make of a session.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Exposure {
+    #[default]
+    Shown,
+    Alias(String),
+    Private,
+    Hidden,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Session {
+    pub id: String,
+    pub provider: Provider,
+    pub surface: Option<Surface>,
+    pub host: Option<String>,
+    pub pid: Option<u32>,
+    pub project: Option<String>,
+    pub branch: Option<String>,
+    pub folder: Option<Folder>,
+    pub title: Option<String>,
+    pub transcript: Option<String>,
+    pub exposure: Exposure,
+    pub liveness: Liveness,
+    pub activity: Activity,
+    /// It waits for an approval or for the answer to a question.
+    pub needs_you: bool,
+    pub since: Option<Timestamp>,
+    pub pending_calls: u32,
+    pub recent: Vec<Step>,
+    pub started_at: Option<Timestamp>,
+    pub resumed_at: Option<Timestamp>,
+    pub last_activity: Option<Timestamp>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub fast: bool,
+    pub subagents: u32,
+    pub tokens: Option<Tokens>,
+    pub cost_usd: Option<f64>,
+    /// Some responses have no price, so `cost_usd` is a lower bound.
+    pub cost_partial: bool,
+    pub models: Vec<ModelUsage>,
+    pub context: Option<ContextUse>,
+}
+
+impl Session {
+    /// `Thinking`, or `Has a question` for the one state that the kinds do not tell apart.
+    pub fn doing(&self) -> String {
+        match self.activity.kind {
+            _ if self.liveness == Liveness::Ended => "Ended".into(),
+            Kind::Waiting if self.needs_you => "Has a question".into(),
+            _ => self.activity.to_string(),
+        }
+    }
+
+    /// `shop`, or `api @build` on another host.
+    pub fn place(&self) -> String {
+        let project = self.project.as_deref().unwrap_or("?");
+        match &self.host {
+            Some(host) => format!("{project} @{}", host.rsplit('@').next().unwrap_or(host)),
+            None => project.into(),
+        }
+    }
+
+    /// What tells it from every other session.
+    pub fn key(&self) -> (Provider, Option<String>, String) {
+        (self.provider, self.host.clone(), self.id.clone())
+    }
+
+    pub fn cost_label(&self) -> Option<String> {
+        self.cost_usd.map(|usd| crate::label::cost(usd, self.cost_partial))
+    }
+}
+
+/// How many sessions are in each state.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub open: usize,
+    pub needs_you: usize,
+    pub working: usize,
+    pub waiting: usize,
+}
+
+impl Counts {
+    pub fn of<'a>(sessions: impl IntoIterator<Item = &'a Session>) -> Self {
+        let mut counts = Self::default();
+        for session in sessions.into_iter().filter(|session| session.liveness != Liveness::Ended) {
+            counts.open += 1;
+            match session.activity.kind {
+                _ if session.needs_you => counts.needs_you += 1,
+                kind if kind.is_working() => counts.working += 1,
+                _ => counts.waiting += 1,
+            }
+        }
+        counts
+    }
+}
+
+impl std::fmt::Display for Counts {
+    /// `3 sessions: 1 needs you, 1 working, 1 waiting`.
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.open == 0 {
+            return out.write_str("No active sessions");
+        }
+        let needs = if self.needs_you == 1 { "needs you" } else { "need you" };
+        let states = [(self.needs_you, needs), (self.working, "working"), (self.waiting, "waiting")];
+        let states: Vec<_> = states.iter().filter(|(n, _)| *n > 0).map(|(n, state)| format!("{n} {state}")).collect();
+        write!(out, "{}: {}", crate::label::count(self.open as u64, "session"), states.join(", "))
+    }
+}

@@ -1,0 +1,89 @@
+//! The contract of a source.
+
+use anyhow::Result;
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Check, Context, Info, Report, Section};
+
+/// Something that knows about sessions.
+///
+/// Each source has a thread of its own, so it may block on files, and its methods are never called at once.
+/// The host alternates `read` and `changed`. After an error or a panic it drops the source with its claims,
+/// and creates a new one after a pause.
+#[async_trait(?Send)]
+pub trait Source {
+    /// The whole present state, never a delta.
+    async fn read(&mut self) -> Result<Report>;
+
+    /// Returns when another `read` may give something new, and promptly after a report marked `partial`.
+    /// Must be cancel-safe: the host drops this future to run an action.
+    async fn changed(&mut self) -> Result<()>;
+
+    /// Runs an action and says what happened, or returns `None` if the action is another source's business.
+    async fn act(&mut self, _action: &Action) -> Option<Result<String>> {
+        None
+    }
+
+    /// Rows for `doctor`, beyond the problems in `report`, which is this source's complete report.
+    async fn check(&mut self, _report: &Report) -> Vec<Check> {
+        Vec::new()
+    }
+}
+
+/// Something the user asks of an agent. Ids are whole: the host has resolved any prefix.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Focus { session: String, host: Option<String>, pid: Option<u32>, project: Option<String> },
+    Answer { approval: String, approve: bool },
+    Steer { session: String, text: String },
+    Interrupt { session: String },
+}
+
+/// Which runs a source belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Local,
+    /// Slow by nature: nothing waits for it unless the user asked for remote sessions.
+    Remote,
+    /// Runs alone, under `--demo`.
+    Demo,
+}
+
+pub type CreateSource = fn(&Context) -> Result<Box<dyn Source>>;
+
+/// Registers a source: `inventory::submit! { SourcePlugin::new(…) }`.
+pub struct SourcePlugin {
+    pub info: Info,
+    pub reach: Reach,
+    /// Whether the source applies here at all. Must not block; asked again when the config changes.
+    pub wanted: fn(&Context) -> bool,
+    /// Validates, and never connects.
+    pub create: CreateSource,
+}
+
+impl SourcePlugin {
+    pub const fn new(name: &'static str, about: &'static str, create: CreateSource) -> Self {
+        Self { info: Info { name, about, section: None }, reach: Reach::Local, wanted: |_| true, create }
+    }
+
+    pub const fn settings<T: JsonSchema + DeserializeOwned>(mut self) -> Self {
+        self.info.section = Some(Section::of::<T>());
+        self
+    }
+
+    pub const fn reach(mut self, reach: Reach) -> Self {
+        self.reach = reach;
+        self
+    }
+
+    pub const fn when(mut self, wanted: fn(&Context) -> bool) -> Self {
+        self.wanted = wanted;
+        self
+    }
+}
+
+inventory::collect!(SourcePlugin);

@@ -1,0 +1,104 @@
+//! Small files: bounded reads, and writes that are whole or absent and private to the user.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+
+pub const MIB: u64 = 1 << 20;
+
+/// Opens a regular file. Opening a FIFO that took its place would block for ever.
+pub fn open(path: &Path) -> io::Result<File> {
+    if fs::metadata(path)?.is_file() { File::open(path) } else { Err(io::Error::other("not a regular file")) }
+}
+
+pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit {
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("larger than {} MiB", limit / MIB)));
+    }
+    Ok(bytes)
+}
+
+/// UTF-8, or whatever a byte-order mark says.
+pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
+    match encoding_rs::UTF_8.decode(&read(path, limit)?) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(io::Error::new(io::ErrorKind::InvalidData, "not UTF-8 or UTF-16 text: save it as UTF-8")),
+    }
+}
+
+/// A small JSON file that a program wrote; `None` if it is missing or not what we expect.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_str(&read_text(path, MIB).ok()?).ok()
+}
+
+/// The entries of a folder; none if it cannot be read.
+pub fn list(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// What changes when a file is replaced, where the system has such a number.
+pub fn inode(_metadata: &Metadata) -> u64 {
+    cfg_select! {
+        unix => { std::os::unix::fs::MetadataExt::ino(_metadata) }
+        _ => { 0 }
+    }
+}
+
+/// Equal stamps mean that a file need not be read again.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stamp {
+    pub inode: u64,
+    pub size: u64,
+    modified: Option<std::time::SystemTime>,
+}
+
+impl Stamp {
+    pub fn of(metadata: &Metadata) -> Self {
+        Self { inode: inode(metadata), size: metadata.len(), modified: metadata.modified().ok() }
+    }
+}
+
+pub fn create_private_folder(folder: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}
+
+/// Opens or creates a file to lock, leaving its content alone.
+pub fn open_lock(path: &Path) -> io::Result<File> {
+    create_private_folder(path.parent().unwrap_or(path))?;
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.read(true).write(true).create(true).truncate(false).open(path)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Keep {
+    /// The user's own work: on the disk before it replaces the old, with the old permissions.
+    Settings,
+    /// Something we can write again.
+    Derived,
+}
+
+/// Replaces a file in one step. A symlink stays, and its target is replaced.
+pub fn replace(path: &Path, bytes: &[u8], keep: Keep) -> io::Result<()> {
+    let path = dunce::canonicalize(path).unwrap_or_else(|_| path.into());
+    let folder = path.parent().unwrap_or(&path);
+    create_private_folder(folder)?;
+    let mut draft = tempfile::Builder::new().prefix(".discord-presence-").tempfile_in(folder)?;
+    draft.write_all(bytes)?;
+    if keep == Keep::Settings {
+        if let Ok(old) = fs::metadata(&path) {
+            draft.as_file().set_permissions(old.permissions())?;
+        }
+        draft.as_file().sync_all()?;
+    }
+    // Unlike `persist`, std's rename can replace a file that a reader holds open on Windows.
+    fs::rename(draft.into_temp_path(), &path)
+}

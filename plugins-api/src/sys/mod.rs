@@ -1,0 +1,43 @@
+//! The seams to the operating system that more than one crate needs.
+
+pub mod files;
+pub mod jsonc;
+pub mod process;
+pub mod program;
+pub mod wake;
+
+use std::io::{ErrorKind, Write};
+
+use sha2::{Digest, Sha256};
+
+/// An environment variable of our own process, trimmed; blank counts as unset.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// An on/off environment variable.
+pub fn switch(name: &str) -> Option<bool> {
+    variable(name).map(|value| matches!(value.to_lowercase().as_str(), "1" | "true" | "yes" | "on"))
+}
+
+pub fn inside_wsl() -> bool {
+    // A systemd service inside WSL has no WSL_DISTRO_NAME.
+    cfg!(target_os = "linux") && (variable("WSL_DISTRO_NAME").is_some() || std::path::Path::new("/run/WSL").exists())
+}
+
+/// Twelve hex digits that are the same in every build and run.
+pub fn digest(bytes: &[u8]) -> String {
+    Sha256::digest(bytes)[..6].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
+}
+
+/// Prints a line of a command's result. A reader that has gone away ends the program quietly.
+pub fn print(line: impl std::fmt::Display) -> std::io::Result<()> {
+    match std::io::stdout().write_all(format!("{line}\n").as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => std::process::exit(0),
+        result => result,
+    }
+}

@@ -1,0 +1,110 @@
+//! Processes from `/proc`.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::Read;
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+
+use futures_util::future::select_all;
+use jiff::Timestamp;
+use rustix::process::{Pid, PidfdFlags, getuid, pidfd_open};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+
+use super::ProcessInfo;
+
+/// USER_HZ, the unit of start times, is 100 on every architecture that Rust supports.
+const MILLISECONDS_PER_TICK: i64 = 10;
+
+pub struct Table {
+    root: PathBuf,
+}
+
+impl Table {
+    /// `root` stands in for `/proc`.
+    pub fn new(root: Option<PathBuf>) -> Self {
+        Self { root: root.unwrap_or_else(|| "/proc".into()) }
+    }
+
+    /// Everyone's.
+    pub fn pids(&mut self) -> Vec<u32> {
+        let entries = fs::read_dir(&self.root).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+    }
+
+    /// The kernel's short name for a process: the cheapest thing to ask.
+    pub fn name(&mut self, pid: u32) -> Option<String> {
+        let mut name = [0; 64];
+        let length = File::open(self.root.join(format!("{pid}/comm"))).ok()?.read(&mut name).ok()?;
+        Some(String::from_utf8_lossy(name[..length].trim_ascii_end()).into_owned())
+    }
+
+    /// `None` if the process is gone or another user's.
+    pub fn inspect(&mut self, pid: u32) -> Option<ProcessInfo> {
+        let folder = self.root.join(pid.to_string());
+        if folder.metadata().ok()?.uid() != getuid().as_raw() {
+            return None;
+        }
+        let stat = fs::read(folder.join("stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        // Fields 3 and on, after the name, which may itself hold spaces and parentheses.
+        let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+        if matches!(*fields.first()?, "Z" | "X") {
+            return None;
+        }
+        let ticks: u64 = fields.get(19)?.parse().ok()?;
+        let command = fs::read(folder.join("cmdline")).ok()?;
+        let words = command.split(|&byte| byte == 0).filter(|word| !word.is_empty());
+        let link = |name| fs::read_link(folder.join(name)).ok();
+        Some(ProcessInfo {
+            pid,
+            parent: fields.get(1)?.parse().ok()?,
+            arguments: words.map(|word| String::from_utf8_lossy(word).into_owned()).collect(),
+            executable: link("exe"),
+            folder: link("cwd"),
+            started_at: Timestamp::from_millisecond(self.boot_ms()? + ticks as i64 * MILLISECONDS_PER_TICK).ok()?,
+            start_ticks: Some(ticks),
+            tty: link("fd/0")
+                .filter(|path| path.starts_with("/dev/pts") || path.to_string_lossy().starts_with("/dev/tty")),
+        })
+    }
+
+    /// Rounded down to a second, so a start time can be up to that much early, and is never late.
+    fn boot_ms(&self) -> Option<i64> {
+        let stat = fs::read_to_string(self.root.join("stat")).ok()?;
+        Some(stat.lines().find_map(|line| line.strip_prefix("btime "))?.parse::<i64>().ok()? * 1000)
+    }
+}
+
+/// Processes whose exit should wake a source.
+#[derive(Default)]
+pub struct Exits(HashMap<u32, Option<AsyncFd<OwnedFd>>>);
+
+impl Exits {
+    #[allow(unsafe_code)]
+    pub fn set(&mut self, pids: impl IntoIterator<Item = u32>) {
+        let open = |pid: u32| {
+            let handle = pidfd_open(Pid::from_raw(pid.try_into().ok()?)?, PidfdFlags::empty()).ok()?;
+            // SAFETY: an `OwnedFd` is one open descriptor, the same for as long as the `AsyncFd` owns it.
+            unsafe { AsyncFd::register_with_interest(handle, Interest::READABLE) }.ok()
+        };
+        let mut old = std::mem::take(&mut self.0);
+        for pid in pids {
+            self.0.entry(pid).or_insert_with(|| old.remove(&pid).unwrap_or_else(|| open(pid)));
+        }
+    }
+
+    /// Returns once for each exit. Cancel-safe.
+    pub async fn any(&mut self) {
+        let waits = self.0.iter().filter_map(|(&pid, handle)| Some((pid, handle.as_ref()?)));
+        let waits: Vec<_> =
+            waits.map(|(pid, handle)| Box::pin(async move { (pid, handle.readable().await.is_ok()) })).collect();
+        if waits.is_empty() {
+            return std::future::pending().await;
+        }
+        let (pid, _) = select_all(waits).await.0;
+        self.0.insert(pid, None);
+    }
+}

@@ -1,0 +1,32 @@
+//! The current user's processes. Nothing here reads a process's environment.
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
+mod platform;
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+pub use platform::{Exits, Table};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ProcessInfo {
+    pub pid: u32,
+    pub parent: u32,
+    /// May hold a prompt: classify by it, and never keep or show it.
+    pub arguments: Vec<String>,
+    pub executable: Option<PathBuf>,
+    pub folder: Option<PathBuf>,
+    pub started_at: Timestamp,
+    /// Linux's exact start time, which tells a process from a later one with its pid.
+    pub start_ticks: Option<u64>,
+    /// The terminal on standard input, such as `/dev/pts/4`.
+    pub tty: Option<PathBuf>,
+}
+
+impl Table {
+    /// The process and its parents, nearest first.
+    pub fn lineage(&mut self, pid: u32) -> Vec<ProcessInfo> {
+        std::iter::successors(self.inspect(pid), |child| self.inspect(child.parent)).take(64).collect()
+    }
+}

@@ -1,0 +1,133 @@
+//! One row of `sessions --json`: CodexBar's format, with our additions in keys of their own.
+//!
+//! CodexBar decodes the whole array or nothing, so its enums must not gain values and its dates no fractions.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Activity, ContextUse, Folder, Kind, ModelUsage, Provider, Session, Surface, Tokens};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Row {
+    pub id: String,
+    /// `codex`, `claude` or `pi`; OMP is a dialect of `pi`.
+    pub provider: Provider,
+    /// `active` or `idle`.
+    pub state: String,
+    #[serde(flatten)]
+    pub more: More,
+}
+
+/// The optional keys, and those that we can do without when reading.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct More {
+    pub dialect: Option<Provider>,
+    pub source: Option<String>,
+    pub pid: Option<u32>,
+    pub cwd: Option<String>,
+    pub project_name: Option<String>,
+    pub session_name: Option<String>,
+    pub started_at: Option<Timestamp>,
+    pub last_activity_at: Option<Timestamp>,
+    pub transcript_path: Option<String>,
+    pub host: Option<String>,
+
+    pub needs_you: Option<bool>,
+    pub activity: Option<Activity>,
+    pub activity_since: Option<Timestamp>,
+    pub folder: Option<Folder>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub fast: Option<bool>,
+    pub subagents: Option<u32>,
+    pub tokens: Option<Tokens>,
+    pub cost_usd: Option<f64>,
+    pub cost_partial: Option<bool>,
+    pub models: Option<Vec<ModelUsage>>,
+    pub context: Option<ContextUse>,
+}
+
+/// Which optional parts a row carries.
+#[derive(Clone, Copy, Debug)]
+pub struct Parts {
+    pub titles: bool,
+    pub details: bool,
+}
+
+impl Row {
+    pub fn new(session: &Session, own_host: &str, parts: Parts) -> Self {
+        let whole = |time: Option<Timestamp>| Timestamp::from_second(time?.as_second()).ok();
+        let pi_family = matches!(session.provider, Provider::Pi | Provider::Omp);
+        let source = match session.surface {
+            Some(Surface::Cli) => "cli",
+            Some(Surface::Ide) => "ide",
+            Some(Surface::Desktop) => "desktopApp",
+            None => "unknown",
+        };
+        let details = parts.details.then(|| More {
+            activity: Some(session.activity.clone()),
+            activity_since: whole(session.since),
+            folder: session.folder.clone(),
+            model: session.model.clone(),
+            effort: session.effort.clone(),
+            fast: Some(session.fast),
+            subagents: Some(session.subagents),
+            tokens: session.tokens,
+            cost_usd: session.cost_usd,
+            cost_partial: Some(session.cost_partial),
+            models: session.tokens.map(|_| session.models.clone()),
+            context: session.context,
+            ..More::default()
+        });
+        let in_turn = session.activity.kind.is_working() || session.needs_you;
+        Self {
+            id: session.id.clone(),
+            provider: if pi_family { Provider::Pi } else { session.provider },
+            state: if in_turn { "active" } else { "idle" }.into(),
+            more: More {
+                dialect: pi_family.then_some(session.provider),
+                source: Some(source.into()),
+                pid: session.pid.filter(|&pid| i32::try_from(pid).is_ok()),
+                cwd: session.folder.as_ref().map(|folder| folder.path.clone()),
+                project_name: session.project.clone(),
+                session_name: session.title.clone().filter(|_| parts.titles),
+                started_at: whole(session.started_at),
+                last_activity_at: whole(session.last_activity),
+                transcript_path: session.transcript.clone().filter(|_| parts.titles),
+                host: Some(session.host.as_deref().unwrap_or(own_host).into()),
+                needs_you: Some(session.needs_you),
+                ..details.unwrap_or_default()
+            },
+        }
+    }
+
+    /// Absent values are left out.
+    pub fn to_json(&self) -> serde_json::Value {
+        let mut row = serde_json::json!(self);
+        if let Some(row) = row.as_object_mut() {
+            row.retain(|_, value| !value.is_null());
+        }
+        row
+    }
+
+    pub fn agent(&self) -> Provider {
+        self.more.dialect.filter(|_| self.provider == Provider::Pi).unwrap_or(self.provider)
+    }
+
+    pub fn surface(&self) -> Option<Surface> {
+        match self.more.source.as_deref()? {
+            "cli" => Some(Surface::Cli),
+            "ide" => Some(Surface::Ide),
+            "desktopApp" => Some(Surface::Desktop),
+            _ => None,
+        }
+    }
+
+    /// A peer without details says only whether the agent is busy.
+    pub fn activity(&self) -> Activity {
+        let coarse = if self.state == "active" { Kind::Thinking } else { Kind::Waiting };
+        self.more.activity.clone().unwrap_or_else(|| coarse.into())
+    }
+}
