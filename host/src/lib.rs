@@ -1,1 +1,32 @@
+//! The plugin host: it supervises sources and sinks, resolves what the first report into what the second show,
+//! and runs the command line. It names no plugin.
 
+mod cli;
+mod commands;
+mod fields;
+mod hub;
+mod plan_cache;
+mod registry;
+mod resolve;
+mod run;
+mod settings;
+mod supervise;
+mod template;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+// A plugin crate that nothing names is not linked, and would register nothing.
+use sinks as _;
+use sources as _;
+
+/// The whole program, with every plugin that is linked into the calling binary.
+pub fn main() -> ExitCode {
+    supervise::quiet_plugin_panics();
+    cli::run().unwrap_or_else(|error| {
+        let lines: Vec<_> = format!("{error:#}").lines().map(plugins_api::text::line).collect();
+        writeln!(std::io::stderr(), "error: {}", lines.join("\n")).ok();
+        run::desktop::hold_window_open();
+        ExitCode::FAILURE
+    })
+}

@@ -23,6 +23,24 @@ pub fn cost(usd: f64, at_least: bool) -> String {
     format!("{}${usd:.digits$}", if at_least { "≥" } else { "" })
 }
 
+/// `138K tokens: 9K new input, 128K cached, 900 output`.
+pub fn token_breakdown(session: &Session) -> Option<String> {
+    let used = session.tokens.filter(|used| used.total > 0)?;
+    let [total, new, cached, output] =
+        [used.total, used.input.saturating_sub(used.cached_input), used.cached_input, used.output].map(tokens);
+    Some(format!("{total} tokens: {new} new input, {cached} cached, {output} output"))
+}
+
+/// `$0.29 estimated at API prices: $0.07 new input, $0.05 cached, $0.17 output`.
+pub fn cost_breakdown(session: &Session) -> Option<String> {
+    session.models.first()?;
+    let Some(total) = session.cost_label() else { return Some("no price is known for this model".into()) };
+    let mut sum = crate::Cost::default();
+    session.models.iter().filter_map(|model| model.cost).for_each(|more| sum += more);
+    let [new, cached, output] = [sum.input + sum.cache_write, sum.cached_input, sum.output].map(|usd| cost(usd, false));
+    Some(format!("{total} estimated at API prices: {new} new input, {cached} cached, {output} output"))
+}
+
 /// `5s`, `3m`, `2h`, `1d`.
 pub fn age(then: Timestamp, now: Timestamp) -> String {
     match now.duration_since(then).as_secs().max(0) {
@@ -62,7 +80,7 @@ fn capitalized(id: &str) -> String {
 
 /// `⚡ GPT-6.3-Astra (High)`.
 pub fn model(session: &Session) -> Option<String> {
-    let id = session.model.as_deref()?;
+    let id = session.shown_model()?;
     let name = catalog::model(id).map_or(id, |model| model.name);
     let effort = session.effort.as_deref().map(|id| format!(" ({})", effort(id))).unwrap_or_default();
     Some(format!("{}{name}{effort}", if session.fast { "⚡ " } else { "" }))

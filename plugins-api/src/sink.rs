@@ -99,8 +99,10 @@ impl PublicSettings {
 #[derive(Clone)]
 pub struct Local {
     pub feed: Feed<Snapshot>,
-    pub commands: mpsc::UnboundedSender<(Command, oneshot::Sender<Outcome>)>,
+    pub commands: mpsc::UnboundedSender<Order>,
 }
+
+pub type Order = (Command, oneshot::Sender<Outcome>);
 
 /// What happened, in words for the user.
 pub type Outcome = Result<String, String>;
@@ -116,6 +118,8 @@ pub enum Command {
     Set(Vec<(String, Value)>),
     /// Adds an element to the list under a dotted key.
     Append(String, Value),
+    /// Takes it out again.
+    Remove(String, Value),
     Act(Action),
 }
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Check, Context, Info, Report, Section};
+use crate::{Check, Context, Info, Report, Section, Session};
 
 /// Something that knows about sessions.
 ///
@@ -41,6 +41,13 @@ pub enum Action {
     Answer { approval: String, approve: bool },
     Steer { session: String, text: String },
     Interrupt { session: String },
+}
+
+impl Action {
+    pub fn focus(session: &Session) -> Self {
+        let Session { id, host, pid, project, .. } = session.clone();
+        Self::Focus { session: id, host, pid, project }
+    }
 }
 
 /// Which runs a source belongs to.

@@ -31,6 +31,10 @@ impl Calls {
         Some(activity)
     }
 
+    pub fn pending_ids(&self) -> impl Iterator<Item = &str> {
+        self.pending.iter().map(|(id, _)| id.as_str())
+    }
+
     pub fn abandon(&mut self) {
         self.pending.clear();
     }

@@ -115,6 +115,11 @@ impl Session {
         }
     }
 
+    /// Its own model or, if it has only had subagents work, theirs.
+    pub fn shown_model(&self) -> Option<&str> {
+        self.model.as_deref().or_else(|| self.models.first()?.model.as_deref())
+    }
+
     /// What tells it from every other session.
     pub fn key(&self) -> (Provider, Option<String>, String) {
         (self.provider, self.host.clone(), self.id.clone())

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use anyhow::{Context as _, Result, anyhow, bail};
+use anyhow::{Context as _, Result, bail};
 use jsonc_parser::common::Ranged;
-use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use serde_json::Value;
 
@@ -67,14 +67,19 @@ impl Document {
         self.0.to_serde_value().unwrap_or_else(|| Value::Object(Default::default()))
     }
 
-    fn parent<'k>(&self, key: &[&'k str]) -> Result<(CstObject, &'k str)> {
-        let (last, parents) = key.split_last().context("an empty key")?;
-        let parent = parents.iter().try_fold(self.0.object_value_or_set(), |object, name| {
-            let unset = object.get(name).and_then(|old| old.to_serde_value()).is_none_or(|old| old.is_null());
-            if unset { Some(object.object_value_or_set(name)) } else { object.object_value(name) }
-                .ok_or_else(|| anyhow!("\"{name}\" is not an object"))
-        })?;
-        Ok((parent, last))
+    /// The object that holds the last key of a path of keys and list indexes. Missing objects are created.
+    fn parent<'k>(&self, path: &[&'k str]) -> Result<(CstObject, &'k str)> {
+        let (last, steps) = path.split_last().context("an empty key")?;
+        let parent = steps.iter().try_fold(CstNode::from(self.0.object_value_or_set()), |node, step| {
+            let unset = child(&node, step).is_none_or(|old| old.as_null_keyword().is_some());
+            if unset {
+                node.as_object().map(|object| object.object_value_or_set(step).into())
+            } else {
+                child(&node, step)
+            }
+        });
+        let parent = parent.and_then(|parent| parent.as_object());
+        Ok((parent.with_context(|| format!("{} is not an object", steps.join(".")))?, last))
     }
 
     pub fn set(&self, key: &[&str], value: &Value) -> Result<()> {
@@ -95,18 +100,19 @@ impl Document {
     /// Removes the value at a path of keys and list indexes, if there is one.
     pub fn remove(&self, path: &[&str]) -> Option<()> {
         let (last, parents) = path.split_last()?;
-        let element = |node: &jsonc_parser::cst::CstNode, index: &str| {
-            node.as_array()?.elements().into_iter().nth(index.parse().ok()?)
-        };
-        let parent = parents.iter().try_fold(self.0.value()?, |node, step| match node.as_object() {
-            Some(object) => object.get(step)?.value(),
-            None => element(&node, step),
-        })?;
+        let parent = parents.iter().try_fold(self.0.value()?, |node, step| child(&node, step))?;
         match parent.as_object() {
             Some(object) => object.get(last)?.remove(),
-            None => element(&parent, last)?.remove(),
+            None => child(&parent, last)?.remove(),
         }
         Some(())
+    }
+}
+
+fn child(node: &CstNode, step: &str) -> Option<CstNode> {
+    match node.as_object() {
+        Some(object) => object.get(step)?.value(),
+        None => node.as_array()?.elements().into_iter().nth(step.parse().ok()?),
     }
 }
 

@@ -46,6 +46,12 @@ pub struct Codex {
 }
 
 impl Codex {
+    pub fn quiet(&self) -> Command {
+        let mut command = quiet(&self.program);
+        command.args(&self.script);
+        command
+    }
+
     pub fn find() -> Result<Self> {
         let found = which::which_all("codex")?.find(|path| !cfg!(windows) || path.extension().is_some());
         let program = found.context("`codex` is not on PATH")?;

@@ -103,7 +103,8 @@ impl<'a> Family<'a> {
         let newest = self.own().next_back()?;
         let rollout = newest.rollout();
         let own = || self.own().rev().map(File::rollout);
-        let model = own().find_map(|rollout| rollout.model.clone());
+        let model =
+            own().find_map(|rollout| rollout.model.clone()).filter(|_| own().any(|rollout| rollout.ran_a_model));
         let window = own().find_map(|rollout| rollout.context_window.get());
         let window = window.or_else(|| catalog::model(model.as_deref()?)?.window).unwrap_or(USUAL_WINDOW);
         let exact = self.files.iter().all(|file| file.tail.is_exact());

@@ -18,7 +18,7 @@ use super::record::{Envelope, Header};
 use super::rollout::Rollout;
 use super::root::Location;
 use crate::folder::Folders;
-use crate::tail::{Budget, Tail, first_line, read_at};
+use crate::tail::{Budget, first_line, read_at};
 
 /// How many old files the slow round looks at each time: as a net under events, in their stead, and in their
 /// stead on a slow mount.
@@ -159,7 +159,7 @@ impl Home {
 
     fn follow(&mut self, path: PathBuf, budget: &mut Budget, now: Timestamp) {
         let name = path.file_name().unwrap_or_default().to_owned();
-        let mut tail = Tail::new(path);
+        let mut tail = Rollout::tail(path);
         tail.refresh(budget);
         self.files.insert(name, File { tail, touched: now, worth_counting: true });
     }
@@ -210,7 +210,7 @@ impl Home {
     /// Limits outlast the session that saw them, so the end of the last session is worth one look.
     fn recall_limits(&mut self) {
         if let Some((_, path)) = self.history.newest.clone() {
-            let mut tail = Tail::<Rollout>::new(path);
+            let mut tail = Rollout::tail(path);
             tail.refresh(&mut Budget::new(Depth::Windows, false));
             self.quota.absorb(&tail.parser().quota);
         }

@@ -7,7 +7,7 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::fs::File;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use jiff::{SignedDuration, Timestamp};
@@ -18,7 +18,7 @@ use super::line::{Type, classify};
 use super::quota::Quota;
 use super::record::{Header, Settings, SettingsApplied, TokenCount, TurnStarted, Usage, UsageRecord, payload};
 use super::turn::Turn;
-use crate::tail::{Line, Parser, Span, Unreadable, with_line};
+use crate::tail::{Line, Parser, Span, Tail, Unreadable, with_line};
 
 /// A pause after which the card's timer starts again.
 const LONG_PAUSE: SignedDuration = SignedDuration::from_hours(1);
@@ -49,6 +49,8 @@ pub struct Rollout {
     pub last_activity: Option<Timestamp>,
     pub cwd: Option<String>,
     pub model: Option<String>,
+    /// A review's root thread has settings, and leaves all the work to its helper.
+    pub ran_a_model: bool,
     pub effort: Option<String>,
     /// `None` until the thread has recorded its settings.
     pub tier: Option<Tier>,
@@ -85,10 +87,6 @@ fn shape(line: &Line<'_>) -> Option<Shape> {
 }
 
 impl Parser for Rollout {
-    fn new(_: &Path) -> Self {
-        Self::default()
-    }
-
     fn line(&mut self, line: &Line<'_>) -> Result<(), Unreadable> {
         let (line_type, stamp) = classify(line)?;
         match line_type {
@@ -116,7 +114,10 @@ impl Parser for Rollout {
                 self.counts.push_back(line.span);
             }
             _ if self.copying => {}
-            Type::TurnContext => self.apply(payload(line)?),
+            Type::TurnContext => {
+                self.apply(payload(line)?);
+                self.ran_a_model = true;
+            }
             Type::Usage => self.read_record(line, stamp.get()?)?,
             Type::TurnEnded => {
                 let at = stamp.get()?;
@@ -154,6 +155,10 @@ impl Parser for Rollout {
 }
 
 impl Rollout {
+    pub fn tail(path: PathBuf) -> Tail<Self> {
+        Tail::new(path, |_| Self::default())
+    }
+
     fn saw(&mut self, at: Timestamp) {
         self.last_activity = self.last_activity.max(Some(at));
     }
@@ -199,6 +204,7 @@ impl Rollout {
 
     fn bill(&mut self, model: Option<&str>, usage: Usage) {
         let response = Response { tier: self.tier.unwrap_or_default(), tokens: usage.tokens(), ..Response::default() };
+        self.ran_a_model = true;
         self.ledger.record(model.or(self.model.as_deref()), response);
     }
 

@@ -24,7 +24,7 @@ fn rollouts(folder: &Path) -> Vec<PathBuf> {
 /// Appends the pieces to a new file one by one, reading after each.
 fn follow<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Tail<Rollout> {
     let mut file = tempfile::NamedTempFile::new().unwrap();
-    let mut tail = Tail::new(file.path().into());
+    let mut tail = Rollout::tail(file.path().into());
     for piece in pieces {
         file.write_all(piece).unwrap();
         tail.refresh(&mut Budget::new(Depth::Whole, false));

@@ -26,8 +26,6 @@ const TAIL_WINDOWS: [u64; 3] = [256 << 10, 2 * MIB, 16 * MIB];
 pub struct Unreadable;
 
 pub trait Parser {
-    fn new(path: &Path) -> Self;
-
     fn line(&mut self, line: &Line<'_>) -> Result<(), Unreadable>;
 
     /// Reads the lines that were put off, and returns how many of them were unreadable. Called after each batch.
@@ -44,6 +42,10 @@ pub trait Parser {
 pub struct Budget(u64);
 
 impl Budget {
+    pub fn unlimited() -> Self {
+        Self(u64::MAX)
+    }
+
     pub fn new(depth: Depth, first: bool) -> Self {
         Self(match depth {
             Depth::Windows => 0,
@@ -66,8 +68,8 @@ struct Cursor<P> {
 }
 
 impl<P: Parser> Cursor<P> {
-    fn new(path: &Path) -> Self {
-        Self { parser: P::new(path), offset: 0, scanned: 0, mark: Vec::new(), unreadable: 0, oversized: 0 }
+    fn new(parser: P) -> Self {
+        Self { parser, offset: 0, scanned: 0, mark: Vec::new(), unreadable: 0, oversized: 0 }
     }
 
     fn read_mark(&self, file: &File) -> io::Result<Vec<u8>> {
@@ -128,10 +130,10 @@ impl<P: Parser> Cursor<P> {
         }
     }
 
-    fn preview(path: &Path, file: &File, size: u64) -> io::Result<Self> {
+    fn preview(parser: impl Fn() -> P, file: &File, size: u64) -> io::Result<Self> {
         let mut windows = TAIL_WINDOWS.into_iter().peekable();
         loop {
-            let mut cursor = Self::new(path);
+            let mut cursor = Self::new(parser());
             cursor.advance(file, HEAD_WINDOW, size, false)?;
             let start = size.saturating_sub(windows.next().unwrap_or(0));
             let skips = start > cursor.offset;
@@ -149,6 +151,7 @@ impl<P: Parser> Cursor<P> {
 
 pub struct Tail<P> {
     path: PathBuf,
+    parser: fn(&Path) -> P,
     exact: Cursor<P>,
     preview: Option<Cursor<P>>,
     stamp: Option<Stamp>,
@@ -156,8 +159,8 @@ pub struct Tail<P> {
 }
 
 impl<P: Parser> Tail<P> {
-    pub fn new(path: PathBuf) -> Self {
-        Self { exact: Cursor::new(&path), path, preview: None, stamp: None, error: None }
+    pub fn new(path: PathBuf, parser: fn(&Path) -> P) -> Self {
+        Self { exact: Cursor::new(parser(&path)), path, parser, preview: None, stamp: None, error: None }
     }
 
     pub fn path(&self) -> &Path {
@@ -200,7 +203,7 @@ impl<P: Parser> Tail<P> {
         let newest = self.preview.as_ref().unwrap_or(&self.exact);
         if old.is_some_and(|old| old.inode != stamp.inode || old.size > size) || newest.read_mark(&file)? != newest.mark
         {
-            (self.exact, self.preview) = (Cursor::new(&self.path), None);
+            (self.exact, self.preview) = (Cursor::new((self.parser)(&self.path)), None);
         }
         let unread = size.saturating_sub(self.exact.offset.max(self.exact.scanned));
         if unread <= budget.0.max(HEAD_WINDOW + TAIL_WINDOWS[0]) {
@@ -212,7 +215,7 @@ impl<P: Parser> Tail<P> {
             let until = self.exact.offset + std::mem::take(&mut budget.0);
             self.exact.advance(&file, until, size, false)?;
         } else {
-            self.preview = Some(Cursor::preview(&self.path, &file, size)?);
+            self.preview = Some(Cursor::preview(|| (self.parser)(&self.path), &file, size)?);
         }
         Ok(changed)
     }

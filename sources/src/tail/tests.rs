@@ -6,10 +6,6 @@ use super::*;
 struct Numbers(Vec<u64>);
 
 impl Parser for Numbers {
-    fn new(_: &Path) -> Self {
-        Self(Vec::new())
-    }
-
     fn line(&mut self, line: &Line<'_>) -> Result<(), Unreadable> {
         #[derive(serde::Deserialize)]
         struct Numbered {
@@ -39,7 +35,7 @@ fn line(n: u64, padding: usize) -> String {
 fn follow(text: &str) -> (tempfile::TempDir, Tail<Numbers>) {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("file"), text).unwrap();
-    let tail = Tail::new(folder.path().join("file"));
+    let tail = Tail::new(folder.path().join("file"), |_| Numbers(Vec::new()));
     (folder, tail)
 }
 

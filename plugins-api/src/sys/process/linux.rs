@@ -5,7 +5,8 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use futures_util::future::select_all;
 use jiff::Timestamp;
@@ -20,12 +21,13 @@ const MILLISECONDS_PER_TICK: i64 = 10;
 
 pub struct Table {
     root: PathBuf,
+    boot_ms: i64,
 }
 
 impl Table {
     /// `root` stands in for `/proc`.
     pub fn new(root: Option<PathBuf>) -> Self {
-        Self { root: root.unwrap_or_else(|| "/proc".into()) }
+        Self { root: root.unwrap_or_else(|| "/proc".into()), boot_ms: 0 }
     }
 
     /// Everyone's.
@@ -71,10 +73,18 @@ impl Table {
         })
     }
 
-    /// Rounded down to a second, so a start time can be up to that much early, and is never late.
-    fn boot_ms(&self) -> Option<i64> {
-        let stat = fs::read_to_string(self.root.join("stat")).ok()?;
-        Some(stat.lines().find_map(|line| line.strip_prefix("btime "))?.parse::<i64>().ok()? * 1000)
+    /// From the uptime, since the kernel's own boot time is rounded to a second. It moves only if the clock is set.
+    fn boot_ms(&mut self) -> Option<i64> {
+        let path = self.root.join("uptime");
+        let uptime: f64 = fs::read_to_string(&path).ok()?.split(' ').next()?.parse().ok()?;
+        // A copy of `/proc` gives the uptime as of when it was made.
+        let as_of =
+            if self.root == Path::new("/proc") { SystemTime::now() } else { path.metadata().ok()?.modified().ok()? };
+        let boot_ms = Timestamp::try_from(as_of).ok()?.as_millisecond() - (uptime * 1000.0) as i64;
+        if boot_ms.abs_diff(self.boot_ms) > 1000 {
+            self.boot_ms = boot_ms;
+        }
+        Some(self.boot_ms)
     }
 }
 

@@ -1,0 +1,143 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use plugins_api::sys::{print, runtime};
+use plugins_api::{Action, Context, PROGRAM};
+
+use crate::commands::{actions, config, doctor, service, sessions, status};
+use crate::{registry, run};
+
+/// Shows what your coding agents are doing, what it costs and whether they need you, here and on Discord.
+#[derive(Parser)]
+#[command(name = PROGRAM, version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(flatten)]
+    foreground: run::Options,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run Codex, with presence while it lives
+    Codex {
+        /// Passed on untouched
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Show what is happening now, and the card that others see
+    Status(status::Options),
+    /// List live agents, or bring one to the front
+    Sessions(sessions::Options),
+    /// Run every plugin's checks, each with its fix
+    Doctor {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Stop publishing
+    Pause,
+    /// Publish again
+    Resume,
+    /// Show or change settings
+    #[command(subcommand)]
+    Config(config::Command),
+    /// Start at login
+    #[command(subcommand)]
+    Service(service::Command),
+    /// Show the whole of each request that Codex is waiting on
+    Approvals {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Approve a request, once
+    Approve {
+        /// The id that `approvals` showed
+        id: String,
+    },
+    /// Refuse a request
+    Decline {
+        /// The id that `approvals` showed
+        id: String,
+    },
+    /// Add a message to a running Codex turn
+    Steer {
+        /// The session's id, or a unique start of it
+        session: String,
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
+    /// Stop a running Codex turn
+    Interrupt {
+        /// The session's id, or a unique start of it
+        session: String,
+    },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+fn definition() -> clap::Command {
+    let brought =
+        registry::subcommands().into_iter().map(|own| (own.define)(clap::Command::new(own.name).display_order(100)));
+    Cli::command().subcommands(brought)
+}
+
+pub fn run() -> Result<ExitCode> {
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    // Ahead of the parser, which would take `--help` and `--` for its own.
+    if arguments.get(1).is_some_and(|first| first == "codex") {
+        return run::wrapper::run(&arguments[2..]);
+    }
+    let matches = match definition().try_get_matches_from(&arguments) {
+        Ok(matches) => matches,
+        Err(error) => {
+            error.print().ok();
+            return Ok(if error.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS });
+        }
+    };
+    if let Some((name, own_matches)) = matches.subcommand()
+        && let Some(own) = registry::subcommands().into_iter().find(|own| own.name == name)
+    {
+        return (own.run)(own_matches, Context::from_environment());
+    }
+    let cli = Cli::from_arg_matches(&matches)?;
+    let runtime = runtime()?;
+    let result = runtime.block_on(dispatch(cli, Context::from_environment()?));
+    // Exit never waits for a stuck call.
+    runtime.shutdown_background();
+    result
+}
+
+async fn dispatch(cli: Cli, context: Context) -> Result<ExitCode> {
+    match cli.command {
+        None => run::foreground(context, cli.foreground).await?,
+        Some(Command::Codex { .. }) => anyhow::bail!("`codex` must be the first argument"),
+        Some(Command::Status(options)) => status::run(context, options).await?,
+        Some(Command::Sessions(options)) => return sessions::run(context, options).await,
+        Some(Command::Doctor { json }) => return doctor::run(context, json).await,
+        Some(Command::Pause) => config::set_publishing(&context, false).await?,
+        Some(Command::Resume) => config::set_publishing(&context, true).await?,
+        Some(Command::Config(command)) => config::run(&context, command).await?,
+        Some(Command::Service(command)) => return service::run(&context, command).await,
+        Some(Command::Approvals { json }) => actions::list_approvals(context, json).await?,
+        Some(Command::Approve { id }) => actions::answer(context, id, true).await?,
+        Some(Command::Decline { id }) => actions::answer(context, id, false).await?,
+        Some(Command::Steer { session, text }) => {
+            actions::on_turn(context, &session, |session| Action::Steer { session, text }).await?
+        }
+        Some(Command::Interrupt { session }) => {
+            actions::on_turn(context, &session, |session| Action::Interrupt { session }).await?
+        }
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut definition(), PROGRAM, &mut script);
+            print(String::from_utf8(script)?.trim_end())?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

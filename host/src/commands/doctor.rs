@@ -1,0 +1,161 @@
+//! `doctor`: every plugin's checks, each with its fix.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anstyle::AnsiColor;
+use anyhow::Result;
+use futures_util::future::join_all;
+use plugins_api::sys::print;
+use plugins_api::sys::program::Codex;
+use plugins_api::{
+    Audience, Check, Context, Delivery, Level, PROGRAM, Problem, PublicSettings, Reach, SinkPlugin, Snapshot, text,
+};
+use serde_json::json;
+
+use super::observer::{DEADLINE, running_snapshot};
+use super::{paint, print_styled};
+use crate::hub::Hub;
+use crate::registry;
+use crate::settings::{Settings, reference};
+use crate::supervise::on_thread;
+
+const CHECK_TIME: Duration = Duration::from_secs(10);
+
+pub async fn run(context: Context, as_json: bool) -> Result<ExitCode> {
+    let (settings, of_config) = load(&context)?;
+    let running = running_snapshot(&context).await;
+    let mut hub = Hub::new(context, settings, &[Reach::Local, Reach::Remote], false);
+    let sinks = registry::sinks().into_iter().filter(|plugin| hub.context().config().enables(plugin.info.name));
+    let of_sinks = join_all(sinks.map(|plugin| check_sink(plugin, hub.context().clone())).collect::<Vec<_>>());
+    let of_sources = async {
+        hub.settle(DEADLINE).await;
+        hub.check_sources(CHECK_TIME).await
+    };
+    let (of_sources, of_sinks) = tokio::join!(of_sources, of_sinks);
+
+    let own = [("config", of_config), ("codex", vec![check_codex()]), ("instance", check_instance(running.as_deref()))];
+    let groups = own.into_iter().chain(of_sources).chain(of_sinks);
+    let clean = |check: Check| Check {
+        message: text::line(&check.message),
+        fix: check.fix.as_deref().map(text::line),
+        ..check
+    };
+    let mut rows: Vec<Problem> = groups
+        .flat_map(|(plugin, checks)| {
+            checks.into_iter().map(move |check| Problem { plugin: plugin.into(), check: clean(check) })
+        })
+        .collect();
+    for problem in hub.snapshot().problems.iter().chain(running.iter().flat_map(|running| &running.problems)) {
+        if !rows.iter().any(|row| row.check.message == problem.check.message) {
+            let after = rows.iter().rposition(|row| row.plugin == problem.plugin).map_or(rows.len(), |index| index + 1);
+            rows.insert(after, problem.clone());
+        }
+    }
+    hub.stop().await;
+
+    let failed = rows.iter().filter(|row| row.check.failed()).count();
+    if as_json {
+        let sources = registry::sources().into_iter().map(|plugin| (plugin.info.name, "source"));
+        let kind = |plugin: &SinkPlugin| {
+            if matches!(plugin.audience, Audience::Public(_)) { "public sink" } else { "local sink" }
+        };
+        let sinks = registry::sinks().into_iter().map(|plugin| (plugin.info.name, kind(plugin)));
+        let plugins: Vec<_> = sources.chain(sinks).map(|(name, kind)| json!({"name": name, "kind": kind})).collect();
+        print(format!("{:#}", json!({"healthy": failed == 0, "checks": rows, "plugins": plugins})))?;
+    } else {
+        let verdict = if failed == 0 {
+            "All is well.".into()
+        } else {
+            plugins_api::label::count(failed as u64, "problem") + " found."
+        };
+        print_styled(&(rows.iter().map(row).collect::<String>() + "\n" + &verdict))?;
+    }
+    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn row(Problem { plugin, check }: &Problem) -> String {
+    let (word, colour) = match check.level {
+        Level::Ok => ("ok", AnsiColor::Green),
+        Level::Info => ("info", AnsiColor::Blue),
+        Level::Warning => ("warning", AnsiColor::Yellow),
+        Level::Fault => ("fault", AnsiColor::Red),
+    };
+    let fix = check.fix.as_ref().map(|fix| format!("{:25}fix: {fix}\n", "")).unwrap_or_default();
+    format!("{} {plugin:<16} {}\n{fix}", paint(colour.on_default(), format!("{word:<7}")), check.message)
+}
+
+/// The other checks go on with the defaults if the file is broken.
+fn load(context: &Context) -> Result<(Settings, Vec<Check>)> {
+    let path = context.config_path();
+    let settings = match Settings::load(context, None) {
+        Ok(settings) => settings,
+        Err(error) => {
+            let fault = Check::fault(format!("{error:#}"), "correct it; nothing is published until then");
+            return Ok((Settings::new(context, json!({}), None)?, vec![fault]));
+        }
+    };
+    let mut checks = vec![Check::ok(if path.exists() {
+        path.display().to_string()
+    } else {
+        "no file, so the defaults apply".into()
+    })];
+    let unknown = reference::unknown_keys(&reference::schema(), &settings.file);
+    let ignored = unknown.iter().filter(|key| !key.starts_with("privacy."));
+    checks.extend(ignored.map(|key| Check::info(format!("{key} is not a setting, and is ignored"))));
+    checks.extend(
+        (!settings.config.presence_enabled)
+            .then(|| Check::info(format!("publishing is paused until `{PROGRAM} resume`"))),
+    );
+    Ok((settings, checks))
+}
+
+fn check_codex() -> Check {
+    match Codex::find() {
+        Ok(codex) => Check::ok(codex.script.unwrap_or(codex.program).display().to_string()),
+        Err(error) => Check::warning(
+            error.to_string(),
+            "install it with `npm install -g @openai/codex`; only the wrapper and `audit` need it",
+        ),
+    }
+}
+
+fn check_instance(running: Option<&Snapshot>) -> Vec<Check> {
+    let Some((snapshot, running)) = running.and_then(|snapshot| snapshot.running.map(|running| (snapshot, running)))
+    else {
+        return vec![Check::info(format!("not running; start `{PROGRAM}`, or run `{PROGRAM} service install`"))];
+    };
+    let delivery = match &snapshot.discord {
+        Some(Delivery::Rejected { reason }) => {
+            Some(Check::fault(format!("the card was rejected: {reason}"), "check the `display` and `discord` settings"))
+        }
+        Some(Delivery::Unreachable { reason }) => Some(Check::warning(
+            format!("the card is not delivered: {reason}"),
+            "it is retried by itself; see the rows below",
+        )),
+        _ => None,
+    };
+    [Check::ok(format!("running (pid {})", running.pid))].into_iter().chain(delivery).collect()
+}
+
+/// Begins at once, on a thread of its own.
+fn check_sink(plugin: &'static SinkPlugin, context: Context) -> impl Future<Output = (&'static str, Vec<Check>)> {
+    let name = plugin.info.name;
+    let checks = on_thread(name, async move || {
+        Ok(match plugin.audience {
+            Audience::Public(create) => create(&PublicSettings::new(&context.config(), name))?.check().await,
+            Audience::Local(create) => create(&context)?.check().await,
+        })
+    });
+    async move {
+        let checks = tokio::time::timeout(CHECK_TIME, checks)
+            .await
+            .unwrap_or_else(|_| Err(anyhow::anyhow!("its checks did not finish")));
+        (
+            name,
+            checks.unwrap_or_else(|error| {
+                vec![Check::fault(format!("{error:#}"), format!("check plugins.{name} in the config"))]
+            }),
+        )
+    }
+}

@@ -1,0 +1,115 @@
+//! Where a command gets its snapshots: from the running instance if there is one, else from the sources.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use plugins_api::control::{Connection, Request};
+use plugins_api::{Action, Context, Outcome, Reach, Running, Snapshot};
+use tokio::time::timeout;
+
+use crate::hub::Hub;
+use crate::run::instance;
+use crate::settings::Settings;
+
+/// Enough to count several gigabytes. A source that is stuck is given up on sooner.
+pub const DEADLINE: Duration = Duration::from_secs(30);
+const INSTANCE_WAIT: Duration = Duration::from_secs(2);
+
+pub struct Observer {
+    context: Context,
+    reaches: &'static [Reach],
+    follow: bool,
+    origin: Origin,
+    pub snapshot: Arc<Snapshot>,
+}
+
+enum Origin {
+    Instance(Connection),
+    Sources(Box<Hub>),
+}
+
+impl Observer {
+    /// With `follow`, [`Self::next`] gives later snapshots. Remote hosts are only contacted if `remote`.
+    pub async fn open(context: Context, remote: bool, follow: bool) -> Result<Self> {
+        let reaches: &[Reach] = if remote { &[Reach::Local, Reach::Remote] } else { &[Reach::Local] };
+        let (origin, snapshot) = match attach(&context).await {
+            Some(attached) => attached,
+            None => own_sources(&context, reaches, follow).await?,
+        };
+        Ok(Self { context, reaches, follow, origin, snapshot })
+    }
+
+    /// Waits for a snapshot that may differ. Instances may come and go meanwhile.
+    pub async fn next(&mut self) -> Result<()> {
+        match &mut self.origin {
+            Origin::Instance(connection) => match connection.receive().await {
+                Ok(snapshot) => self.snapshot = snapshot,
+                Err(_) => (self.origin, self.snapshot) = own_sources(&self.context, self.reaches, self.follow).await?,
+            },
+            Origin::Sources(hub) => {
+                hub.step().await;
+                self.snapshot = hub.snapshot();
+                if let Some(attached) = attach(&self.context).await {
+                    (self.origin, self.snapshot) = attached;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn act(&self, action: Action) -> Result<String> {
+        let outcome = match &self.origin {
+            Origin::Sources(hub) => hub.act(action).await,
+            Origin::Instance(_) => ask(&self.context, &Request::Act(action))
+                .await
+                .unwrap_or_else(|| Err("the running instance did not answer".into())),
+        };
+        outcome.map_err(|error| anyhow!(error))
+    }
+
+    pub async fn close(self) {
+        if let Origin::Sources(hub) = self.origin {
+            hub.stop().await;
+        }
+    }
+}
+
+/// The running instance's answer, if there is one.
+pub async fn ask(context: &Context, request: &Request) -> Option<Outcome> {
+    let wait = if matches!(request, Request::Act(_)) { DEADLINE } else { INSTANCE_WAIT };
+    timeout(wait, Connection::open(context, request).await?.receive()).await.ok()?.ok()
+}
+
+pub async fn running_snapshot(context: &Context) -> Option<Arc<Snapshot>> {
+    attach(context).await.map(|(_, snapshot)| snapshot)
+}
+
+async fn attach(context: &Context) -> Option<(Origin, Arc<Snapshot>)> {
+    let mut connection = Connection::open(context, &Request::Watch).await?;
+    let scanned = async {
+        loop {
+            let snapshot: Arc<Snapshot> = connection.receive().await.ok()?;
+            if snapshot.scanned {
+                return Some(snapshot);
+            }
+        }
+    };
+    let snapshot = timeout(INSTANCE_WAIT, scanned).await.ok()??;
+    Some((Origin::Instance(connection), snapshot))
+}
+
+async fn own_sources(context: &Context, reaches: &'static [Reach], follow: bool) -> Result<(Origin, Arc<Snapshot>)> {
+    let mut hub = Hub::new(context.clone(), Settings::load(context, None)?, reaches, follow);
+    let running = instance::running_pid(context).map(|pid| Running { pid });
+    if follow {
+        while !hub.snapshot().scanned {
+            hub.step().await;
+        }
+    } else {
+        hub.settle(DEADLINE).await;
+    }
+    let snapshot =
+        if running.is_some() { Arc::new(Snapshot { running, ..(*hub.snapshot()).clone() }) } else { hub.snapshot() };
+    Ok((Origin::Sources(Box::new(hub)), snapshot))
+}

@@ -1,0 +1,56 @@
+//! A systemd user unit.
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result};
+use plugins_api::sys::files::{self, Keep};
+use plugins_api::sys::{program, variable};
+use plugins_api::{Context, PROGRAM};
+
+use super::{ARGUMENTS, environment};
+
+fn path(context: &Context) -> PathBuf {
+    let config = variable("XDG_CONFIG_HOME").map_or_else(|| context.home.join(".config"), PathBuf::from);
+    config.join(format!("systemd/user/{PROGRAM}.service"))
+}
+
+/// As systemd.syntax(7) has it; `%` begins a specifier in systemd.unit(5).
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%"))
+}
+
+async fn systemctl(arguments: &[&str]) -> Result<String> {
+    program::run("systemctl", &[&["--user"], arguments].concat()).await
+}
+
+pub fn installed(context: &Context) -> Option<String> {
+    Some(path(context)).filter(|path| path.exists()).map(|path| path.display().to_string())
+}
+
+pub async fn install(context: &Context, program: &str) -> Result<()> {
+    let variables: String = environment(context)
+        .iter()
+        .map(|(name, value)| format!("Environment={}\n", quoted(&format!("{name}={value}"))))
+        .collect();
+    let unit = format!(
+        "[Unit]\nDescription=Coding agent presence for Discord\n\n\
+         [Service]\nExecStart={} {}\n{variables}Restart=on-failure\nRestartSec=10\n\n\
+         [Install]\nWantedBy=default.target\n",
+        quoted(program),
+        ARGUMENTS.join(" "),
+    );
+    files::replace(&path(context), unit.as_bytes(), Keep::Settings)?;
+    let name = format!("{PROGRAM}.service");
+    for step in [&["daemon-reload"][..], &["enable", &name], &["restart", &name]] {
+        systemctl(step).await.with_context(|| format!("wrote {}, but could not start it", path(context).display()))?;
+    }
+    Ok(())
+}
+
+pub async fn uninstall(context: &Context) -> Result<()> {
+    // Without a user manager there is nothing to stop, and the file must still go.
+    systemctl(&["disable", "--now", &format!("{PROGRAM}.service")]).await.ok();
+    std::fs::remove_file(path(context))?;
+    systemctl(&["daemon-reload"]).await.ok();
+    Ok(())
+}

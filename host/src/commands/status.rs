@@ -1,0 +1,136 @@
+//! `status`, for people, programs and status bars.
+
+use std::io::IsTerminal;
+
+use anyhow::{Context as _, Result};
+use jiff::Timestamp;
+use plugins_api::sys::print;
+use plugins_api::{Context, Counts, Liveness, Provider, Session, Snapshot, text};
+use serde_json::json;
+
+use super::observer::Observer;
+use super::{print_styled, status_text};
+use crate::fields::{CARD_FIELDS, Fields};
+use crate::template::Template;
+
+const OWN_FIELDS: [&str; 4] = ["host", "discord", "details", "state"];
+const WAYBAR_TEXT: &str = "{activity} - {project} • {first_limit}";
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Print JSON
+    #[arg(long, conflicts_with_all = ["format", "waybar"])]
+    json: bool,
+    /// Print one line from a template, such as '{activity} - {project} • {limits}'
+    #[arg(long, value_name = "TEMPLATE")]
+    format: Option<String>,
+    /// Print the JSON of a Waybar custom module; --format sets its text
+    #[arg(long)]
+    waybar: bool,
+    /// Escape the values in --format for a status bar's own markup
+    #[arg(long, value_name = "FOR", requires = "format")]
+    escape: Option<Escape>,
+    /// Keep running, and print again whenever the output changes
+    #[arg(long)]
+    watch: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Escape {
+    Tmux,
+    Pango,
+}
+
+pub async fn run(context: Context, options: Options) -> Result<()> {
+    let source = options.format.as_deref().or(options.waybar.then_some(WAYBAR_TEXT));
+    let known = [&CARD_FIELDS[..], &OWN_FIELDS].concat();
+    let template = source.map(|source| Template::parse(source, &known)).transpose().context("--format")?;
+    let mut observer = Observer::open(context, false, options.watch).await?;
+    let mut last = None;
+    loop {
+        let snapshot = &observer.snapshot;
+        let output = match &template {
+            Some(template) if options.waybar => waybar(snapshot, template),
+            Some(template) => line(snapshot, template, options.escape),
+            None if options.json => {
+                // A request's text is shown by `approvals` alone.
+                let mut value = json!(snapshot);
+                value["approvals"] = snapshot
+                    .approvals
+                    .iter()
+                    .map(|own| json!({"id": own.id, "session_id": own.session_id, "kind": own.kind}))
+                    .collect();
+                if options.watch { value.to_string() } else { format!("{value:#}") }
+            }
+            None => status_text::report(snapshot, Timestamp::now()),
+        };
+        if last.as_ref() != Some(&output) {
+            if template.is_some() || options.json {
+                print(&output)?;
+            } else {
+                if options.watch {
+                    print(if std::io::stdout().is_terminal() { "\x1b[2J\x1b[H" } else { "" })?;
+                }
+                print_styled(&output)?;
+            }
+        }
+        if !options.watch {
+            return Ok(());
+        }
+        last = Some(output);
+        observer.next().await?;
+    }
+}
+
+/// A bar has room for one session: one that needs the user, else the card's, else the first that is open.
+fn featured(snapshot: &Snapshot) -> Option<&Session> {
+    let open = snapshot.sessions.iter().filter(|session| session.liveness != Liveness::Ended);
+    open.min_by_key(|session| {
+        (!session.needs_you, !session.activity.kind.is_working(), Some(&session.id) != snapshot.leader.as_ref())
+    })
+}
+
+fn line(snapshot: &Snapshot, template: &Template, escape: Option<Escape>) -> String {
+    let session = featured(snapshot);
+    let own_account = session.is_none_or(|session| session.provider == Provider::Codex && session.host.is_none());
+    let fields = Fields {
+        session: session.cloned(),
+        activity: session.map(Session::doing),
+        plan: snapshot.plan.as_ref().filter(|_| own_account).map(|plan| plan.label.clone()),
+        limits: snapshot.limits.clone().filter(|_| own_account),
+        counts: Counts::of(&snapshot.sessions),
+    };
+    template.render(|field| {
+        let value = match field {
+            "host" => session.and_then(|session| session.host.clone()),
+            "discord" => Some(snapshot.discord_label(Timestamp::now())),
+            "details" => snapshot.card.as_ref().and_then(|card| card.details.clone()),
+            "state" => snapshot.card.as_ref().and_then(|card| card.state.clone()),
+            _ => Some(fields.get(field)),
+        };
+        let value = value.unwrap_or_default();
+        match escape {
+            None => value,
+            Some(Escape::Tmux) => value.replace('#', "##"),
+            Some(Escape::Pango) => text::escape_markup(&value),
+        }
+    })
+}
+
+fn waybar(snapshot: &Snapshot, template: &Template) -> String {
+    let counts = Counts::of(&snapshot.sessions);
+    let classes = [(counts.needs_you, "needs-you"), (counts.working, "working"), (counts.waiting, "waiting")];
+    let class = classes.iter().find(|(count, _)| *count > 0).map_or("idle", |(_, class)| class);
+    let rows = snapshot
+        .sessions
+        .iter()
+        .map(|session| format!("{} {}: {}", session.provider.id(), session.place(), session.doing()));
+    let tooltip = text::escape_markup(&[counts.to_string()].into_iter().chain(rows).collect::<Vec<_>>().join("\n"));
+    let mut module = json!({"text": line(snapshot, template, Some(Escape::Pango)), "tooltip": tooltip, "class": class, "alt": class});
+    if let Some(left) =
+        snapshot.limits.iter().flat_map(|limits| &limits.windows).map(|window| window.left_percent).min()
+    {
+        module["percentage"] = left.into();
+    }
+    module.to_string()
+}

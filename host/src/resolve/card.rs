@@ -1,0 +1,188 @@
+//! Builds the public card, field by field. What is not copied here cannot reach a public sink.
+
+use jiff::SignedDuration;
+use plugins_api::config::{Config, DesktopDesign, Idle};
+use plugins_api::text::{self, shorten, utf16_len};
+use plugins_api::{
+    Activity, Application, Button, Card, Counts, Exposure, Image, Kind, Limits, Provider, Session, Snapshot, Surface,
+};
+
+use super::{Clock, Memory};
+use crate::fields::Fields;
+use crate::settings::{REPOSITORY, Settings};
+
+const LONGEST_TEXT: usize = 128;
+const PINNED: [&str; 5] = ["activity", "project", "model", "plan", "cost"];
+/// A read or an edit takes milliseconds. It stays on the card for longer than Discord's update interval.
+const LINGER: SignedDuration = SignedDuration::from_secs(5);
+
+pub fn card(
+    leader: Option<&Session>,
+    eligible: &[&Session],
+    snapshot: &Snapshot,
+    settings: &Settings,
+    memory: &mut Memory,
+    clock: &Clock,
+) -> Option<Card> {
+    let config = &settings.config;
+    let Some(session) = leader else {
+        let details = if memory.application == Application::Desktop {
+            "Codex App"
+        } else {
+            "Codex CLI / Codex VS Code Extension"
+        };
+        return (config.discord.idle == Idle::Card)
+            .then(|| with_lines(blank(memory.application, config), details, "Waiting for session"));
+    };
+    let codex = session.provider == Provider::Codex;
+    memory.application =
+        if codex && session.surface == Some(Surface::Desktop) { Application::Desktop } else { Application::Cli };
+    let mut card = blank(memory.application, config);
+    if config.privacy.enabled || session.exposure == Exposure::Private {
+        card.large_image.iter_mut().for_each(|image| image.text = None);
+        return Some(with_lines(card, "Using Codex", "In a coding session"));
+    }
+
+    let activity = activity(session, config, clock);
+    let fields = fields(session, activity.as_ref(), eligible, snapshot, config);
+    let [details, state] = [&settings.details, &settings.state]
+        .map(|line| line.render_within(|field| fields.get(field), LONGEST_TEXT, &PINNED));
+    let begun = session.resumed_at.or(session.started_at).unwrap_or(clock.now).min(clock.now);
+    card.started_at = Some(*memory.timers.entry(session.key()).or_insert(begun)).filter(|start| start.as_second() > 0);
+    card.buttons = buttons(session, config);
+    if codex {
+        let display = &config.display;
+        let key = activity.as_ref().and_then(|activity| display.activity_small_image_keys.get(activity.kind));
+        let small =
+            image(key.unwrap_or(&display.small_image_key), fields.activity.as_ref().unwrap_or(&display.small_text));
+        card.small_image = small.filter(|_| config.privacy.show_systems);
+    } else {
+        // The applications' images are Codex's.
+        (card.name, card.large_image) = (Some(session.provider.title().into()), None);
+    }
+    Some(with_lines(card, &details, &state))
+}
+
+/// What privacy leaves of the activity.
+fn activity(session: &Session, config: &Config, clock: &Clock) -> Option<Activity> {
+    let brief = |step: &&plugins_api::Step| {
+        matches!(step.activity.kind, Kind::Reading | Kind::Editing) && clock.within(LINGER, Some(step.at))
+    };
+    let lingering = session.recent.first().filter(|_| session.activity.kind == Kind::Thinking).filter(brief);
+    let mut activity = lingering.map_or(&session.activity, |step| &step.activity).clone();
+    let hidden = match activity.kind {
+        Kind::Approval => true,
+        Kind::Reading | Kind::Editing => session.exposure != Exposure::Shown,
+        _ => false,
+    };
+    activity.target.take_if(|_| hidden || !config.privacy.show_activity_target);
+    config.privacy.show_activity.then_some(activity)
+}
+
+fn fields(
+    session: &Session,
+    activity: Option<&Activity>,
+    eligible: &[&Session],
+    snapshot: &Snapshot,
+    config: &Config,
+) -> Fields {
+    let show = &config.privacy;
+    let open = show.show_project_name && session.exposure == Exposure::Shown;
+    let project = match &session.exposure {
+        _ if !show.show_project_name => Some("private project".into()),
+        Exposure::Alias(alias) => Some(alias.clone()),
+        _ if session.folder.as_ref().is_some_and(is_a_home) => Some("home folder".into()),
+        _ => session.project.clone(),
+    };
+    // The plan and the limits are those of this machine's Codex account.
+    let own_account = session.provider == Provider::Codex && session.host.is_none();
+    let plan = match session.provider {
+        Provider::Codex => {
+            snapshot.plan.as_ref().filter(|_| own_account && show.show_model).map(|plan| plan.label.clone())
+        }
+        other => Some(other.title().into()),
+    };
+    let limits = snapshot.limits.clone().filter(|_| own_account).map(|limits| Limits {
+        windows: if show.show_limits { limits.windows } else { Vec::new() },
+        credits: limits.credits.filter(|_| show.show_credits),
+        ..limits
+    });
+    let shown = Session {
+        provider: session.provider,
+        project,
+        branch: session.branch.clone().filter(|_| open && show.show_git_branch),
+        model: session.shown_model().filter(|_| show.show_model).map(String::from),
+        effort: session.effort.clone(),
+        fast: session.fast,
+        subagents: if show.show_activity { session.subagents } else { 0 },
+        tokens: session.tokens.filter(|_| show.show_tokens),
+        cost_usd: session.cost_usd.filter(|_| show.show_cost),
+        cost_partial: session.cost_partial,
+        context: session.context.filter(|_| show.show_context),
+        ..Session::default()
+    };
+    let counts = Counts::of(eligible.iter().copied().filter(|session| session.exposure != Exposure::Private));
+    let counts = if show.show_activity { counts } else { Counts { open: counts.open, ..Counts::default() } };
+    Fields { session: Some(shown), activity: activity.map(Activity::to_string), plan, limits, counts }
+}
+
+/// A home folder is named after its user, who has not chosen to publish that name.
+fn is_a_home(folder: &plugins_api::Folder) -> bool {
+    let parts: Vec<&str> = folder.path.split(['/', '\\']).filter(|part| !part.is_empty()).collect();
+    matches!(parts[..], ["home" | "Users", _] | [_, "Users", _] | ["mnt", _, "Users", _])
+}
+
+fn buttons(session: &Session, config: &Config) -> Vec<Button> {
+    if session.exposure != Exposure::Shown || !config.privacy.show_project_name {
+        return Vec::new();
+    }
+    let repository = session.folder.as_ref().and_then(|folder| folder.repository.as_deref());
+    let button = |own: &plugins_api::config::ButtonSetting| {
+        let url = if own.url.contains(REPOSITORY) { own.url.replace(REPOSITORY, repository?) } else { own.url.clone() };
+        let label = Some(shorten(&text::name(&own.label), 32, utf16_len)).filter(|label| !label.is_empty())?;
+        Some(Button { label, url: button_address(&url)? })
+    };
+    config.discord.buttons.iter().filter_map(button).collect()
+}
+
+/// The address without credentials, if Discord would take it.
+pub fn button_address(address: &str) -> Option<String> {
+    let mut url = url::Url::parse(address).ok().filter(|url| matches!(url.scheme(), "https" | "http"))?;
+    url.set_username("").and(url.set_password(None)).ok()?;
+    Some(String::from(url)).filter(|url| url.len() <= 512)
+}
+
+/// The application and its large image.
+fn blank(application: Application, config: &Config) -> Card {
+    let display = &config.display;
+    let usual = Card { large_image: image(&display.large_image_key, &display.large_text), ..Card::default() };
+    match (application, display.desktop_presence_design) {
+        (Application::Cli, _) => usual,
+        (Application::Desktop, DesktopDesign::ChatGptApp) => Card { name: Some("ChatGPT App".into()), ..usual },
+        (Application::Desktop, DesktopDesign::CodexApp) => Card {
+            application,
+            large_image: image(&display.desktop_large_image_key, &display.desktop_large_text),
+            ..usual
+        },
+    }
+}
+
+fn image(key: &str, hover: &str) -> Option<Image> {
+    // Older Discord builds allow 256 characters, and one bad field rejects the whole card.
+    (utf16_len(key) <= 256).then(|| Image { key: text::line(key), text: fitted(hover) })
+}
+
+fn with_lines(card: Card, details: &str, state: &str) -> Card {
+    Card { details: fitted(details), state: fitted(state), ..card }
+}
+
+/// Discord wants 2 to 128 UTF-16 units, or no field at all.
+fn fitted(text: &str) -> Option<String> {
+    const BLANK: char = '\u{2800}';
+    let text = shorten(&text::line(text), LONGEST_TEXT, utf16_len);
+    match utf16_len(&text) {
+        0 => None,
+        1 => Some(format!("{text}{BLANK}")),
+        _ => Some(text),
+    }
+}

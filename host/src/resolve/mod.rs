@@ -1,0 +1,204 @@
+//! From reports to a snapshot. Nothing here touches a file, a socket or a clock.
+
+mod card;
+mod merge;
+mod pairing;
+mod price;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+pub use card::button_address;
+use jiff::{SignedDuration, Timestamp};
+use plugins_api::config::PlanMode;
+use plugins_api::{
+    Application, Check, Exposure, Kind, Limits, Liveness, Plan, PlanSource, Problem, Provider, Report, Root, Scope,
+    Session, Snapshot, Timing, label, text,
+};
+
+use crate::settings::Settings;
+
+/// Two busy sessions do not trade the card more often than this.
+const HOLD: SignedDuration = SignedDuration::from_secs(30);
+/// A new session's first lines come within this time, and its first card should have them all.
+const OPENING: SignedDuration = SignedDuration::from_millis(500);
+const MOST_PROBLEMS: usize = 100;
+
+type Key = (Provider, Option<String>, String);
+
+/// What one resolution leaves for the next.
+#[derive(Clone, Debug, Default)]
+pub struct Memory {
+    /// The session on the card, and since when.
+    leader: Option<(Key, Timestamp)>,
+    /// The timer of each session that has had the card, for as long as it could have it again.
+    timers: BTreeMap<Key, Timestamp>,
+    /// The idle card stays with the application that was last active.
+    application: Application,
+    pub plan: Option<(String, PlanSource)>,
+}
+
+pub struct Resolved {
+    pub snapshot: Snapshot,
+    pub memory: Memory,
+    /// When the result next changes by the passing of time alone.
+    pub next: Option<Timestamp>,
+}
+
+/// The present time, and the soonest future moment that was asked about.
+struct Clock {
+    now: Timestamp,
+    next: std::cell::Cell<Option<Timestamp>>,
+}
+
+impl Clock {
+    fn before(&self, moment: Timestamp) -> bool {
+        if self.now < moment {
+            self.next.set(Some(self.next.get().map_or(moment, |next| next.min(moment))));
+        }
+        self.now < moment
+    }
+
+    fn within(&self, span: SignedDuration, of: Option<Timestamp>) -> bool {
+        of.is_some_and(|of| self.before(of.checked_add(span).unwrap_or(Timestamp::MAX)))
+    }
+}
+
+pub fn resolve(
+    reports: &[(&str, &Report)],
+    settings: &Settings,
+    timing: Timing,
+    memory: &Memory,
+    now: Timestamp,
+) -> Resolved {
+    let clock = Clock { now, next: None.into() };
+    let all = || reports.iter().map(|(_, report)| *report);
+    let fast_by_default = all().any(|report| report.fast_by_default);
+    let (mut sessions, mut fast_guessed) = (Vec::new(), Vec::new());
+    for claim in merge::claims(all().flat_map(|report| &report.sessions)) {
+        let guessed =
+            fast_by_default && claim.fast.is_none() && claim.provider == Provider::Codex && claim.host.is_none();
+        if let Some(session) = merge::session(claim, settings, timing, &clock) {
+            fast_guessed.extend(guessed.then(|| session.id.clone()));
+            sessions.push(Session { fast: session.fast || guessed, ..session });
+        }
+    }
+    sessions.sort_by(|a, b| rank(a).cmp(&rank(b)));
+
+    let mut memory = memory.clone();
+    let mut snapshot = Snapshot {
+        limits: limits(all().flat_map(|report| &report.limits), &clock),
+        plan: plan(all(), settings, &mut memory),
+        paused: !settings.config.presence_enabled,
+        private: settings.config.privacy.enabled,
+        approvals: all().flat_map(|report| report.approvals.iter().cloned()).collect(),
+        ..Snapshot::default()
+    };
+    for (source, report) in reports {
+        snapshot
+            .roots
+            .extend(report.roots.iter().map(|path| Root { source: (*source).into(), path: text::line(path) }));
+        let problem = |check: &Check| Problem {
+            plugin: (*source).into(),
+            check: Check { message: text::line(&check.message), ..check.clone() },
+        };
+        snapshot.problems.extend(report.problems.iter().take(MOST_PROBLEMS).map(problem));
+    }
+
+    let eligible: Vec<&Session> =
+        sessions.iter().filter(|session| may_lead(session, settings, timing, &clock)).collect();
+    let leader = choose_leader(&eligible, &mut memory, &clock);
+    snapshot.card =
+        card::card(leader, &eligible, &snapshot, settings, &mut memory, &clock).filter(|_| !snapshot.paused);
+    snapshot.leader = leader.map(|session| session.id.clone());
+    if let Some(first) = leader.or(sessions.first()) {
+        snapshot.notes = notes(first, snapshot.plan.as_ref(), fast_guessed.contains(&first.id));
+    }
+    snapshot.sessions = sessions;
+    Resolved { snapshot, memory, next: clock.next.get() }
+}
+
+fn rank(session: &Session) -> impl Ord {
+    let class = match session.activity.kind {
+        Kind::Idle => 2,
+        Kind::Waiting => 1,
+        _ => 0,
+    };
+    (Reverse(session.last_activity), Reverse(session.pending_calls), class, &session.id)
+}
+
+fn may_lead(session: &Session, settings: &Settings, timing: Timing, clock: &Clock) -> bool {
+    let config = &settings.config;
+    let published =
+        |host: &String| config.remote.hosts.iter().any(|known| known.publish && known.host.eq_ignore_ascii_case(host));
+    session.liveness != Liveness::Ended
+        && session.exposure != Exposure::Hidden
+        && config.discord.providers.contains(&session.provider)
+        && session.host.as_ref().is_none_or(published)
+        && clock.within(timing.horizon(), session.last_activity)
+        && (session.model.is_some()
+            || !clock.within(OPENING, session.started_at.filter(|&started| started <= clock.now)))
+}
+
+fn choose_leader<'a>(eligible: &[&'a Session], memory: &mut Memory, clock: &Clock) -> Option<&'a Session> {
+    let first = eligible.first().copied();
+    let holding = memory
+        .leader
+        .as_ref()
+        .and_then(|(key, since)| Some((*eligible.iter().find(|session| session.key() == *key)?, *since)));
+    let (leader, since) = match holding {
+        Some((held, since)) if first.is_some_and(|first| std::ptr::eq(first, held)) => (Some(held), since),
+        // `since` is in the future after the clock was set back.
+        Some((held, since))
+            if held.activity.kind.is_working() && since <= clock.now && clock.within(HOLD, Some(since)) =>
+        {
+            (Some(held), since)
+        }
+        _ => (first, clock.now),
+    };
+    memory.leader = leader.map(|leader| (leader.key(), since));
+    memory.timers.retain(|key, _| eligible.iter().any(|session| session.key() == *key));
+    leader
+}
+
+/// The global bucket if it has a window that has not reset, else the newest other one.
+fn limits<'a>(envelopes: impl Iterator<Item = &'a Limits>, clock: &Clock) -> Option<Limits> {
+    let mut newest: BTreeMap<&str, &Limits> = BTreeMap::new();
+    for envelope in envelopes {
+        let known = newest.entry(&envelope.limit_id).or_insert(envelope);
+        *known = std::cmp::max_by_key(*known, envelope, |limits| limits.observed_at);
+    }
+    let current = newest.into_values().cloned().filter_map(|mut limits| {
+        limits.windows.retain(|window| window.resets_at.is_none_or(|reset| clock.before(reset)));
+        (!limits.windows.is_empty()).then_some(limits)
+    });
+    current.max_by_key(|limits| (limits.scope == Scope::Global, limits.observed_at))
+}
+
+fn plan<'a>(reports: impl Iterator<Item = &'a Report>, settings: &Settings, memory: &mut Memory) -> Option<Plan> {
+    let choice = &settings.config.openai_plan;
+    let seen = reports.filter_map(|report| report.plan.as_ref()).max_by_key(|signal| signal.weight());
+    if let Some(seen) = seen {
+        memory.plan = Some((seen.id.clone(), PlanSource::Memory));
+    }
+    let (id, source) = match (choice.mode, seen) {
+        (PlanMode::Manual, _) => (choice.tier.id(), PlanSource::Manual),
+        (PlanMode::Auto, Some(seen)) => (seen.id.clone(), PlanSource::Telemetry),
+        (PlanMode::Auto, None) => memory.plan.clone()?,
+    };
+    Some(Plan { label: label::plan(&id, choice.show_price), id, source })
+}
+
+fn notes(session: &Session, plan: Option<&Plan>, fast_guessed: bool) -> Vec<String> {
+    let spark = session.model.as_deref().is_some_and(|model| model.starts_with("gpt-5.3-codex-spark"));
+    let anomaly = plan.filter(|plan| spark && !plan.id.starts_with("pro"));
+    let notes = [
+        anomaly.map(|plan| format!("Telemetry anomaly: Spark is Pro-only, but the plan is {}", plan.label)),
+        fast_guessed
+            .then(|| "Fast mode is Codex's default; this thread recorded no tier, so it is priced as standard".into()),
+    ];
+    notes.into_iter().flatten().collect()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,110 @@
+use plugins_api::{Claim, Context, Folder, Process, Progress, Witness};
+
+use super::*;
+
+fn at(second: i64) -> Timestamp {
+    Timestamp::from_second(1_800_000_000 + second).unwrap()
+}
+
+fn claim(id: &str, kind: Kind, second: i64) -> Claim {
+    Claim {
+        id: id.into(),
+        folder: Some(Folder { path: format!("/work/{id}"), ..Folder::default() }),
+        model: Some("gpt-5.5".into()),
+        last_activity: Some(at(second)),
+        progress: vec![Progress::new(Witness::Files, kind, at(second))],
+        ..Claim::default()
+    }
+}
+
+fn run(sessions: Vec<Claim>, memory: &Memory, second: i64) -> Resolved {
+    let settings = Settings::new(&Context::from_environment().unwrap(), serde_json::json!({}), None).unwrap();
+    resolve(&[("test", &Report { sessions, ..Report::default() })], &settings, Timing::default(), memory, at(second))
+}
+
+#[test]
+fn sessions_rank_by_time_then_pending_calls_then_class_then_id() {
+    let mut pending = claim("e", Kind::Waiting, 0);
+    pending.progress[0].pending_calls = 1;
+    let claims = [
+        ("a", Kind::Idle, 0),
+        ("b", Kind::Waiting, 0),
+        ("d", Kind::Reading, 0),
+        ("c", Kind::Thinking, 0),
+        ("f", Kind::Idle, 1),
+    ];
+    let claims = claims.map(|(id, kind, second)| claim(id, kind, second)).into_iter().chain([pending]).collect();
+    let order: String =
+        run(claims, &Memory::default(), 2).snapshot.sessions.into_iter().map(|session| session.id).collect();
+    assert_eq!(order, "fecdba");
+}
+
+#[test]
+fn a_working_leader_holds_the_card_for_thirty_seconds() {
+    let memory = run(vec![claim("a", Kind::Thinking, 0)], &Memory::default(), 0).memory;
+    let contest = |kind, second| run(vec![claim("a", kind, 0), claim("b", Kind::Running, 5)], &memory, second);
+    let held = contest(Kind::Thinking, 10);
+    assert_eq!((held.snapshot.leader.as_deref(), held.next), (Some("a"), Some(at(30))));
+    assert_eq!(
+        [contest(Kind::Thinking, 30), contest(Kind::Waiting, 10)].map(|after| after.snapshot.leader.unwrap()),
+        ["b", "b"]
+    );
+}
+
+#[test]
+fn how_long_a_session_stays_listed_and_on_the_card() {
+    let ended = Claim { liveness: Liveness::Ended, ..claim("a", Kind::Running, 0) };
+    for (claim, second, listed, leads) in [
+        (claim("a", Kind::Waiting, 0), 3599, true, true),
+        (claim("a", Kind::Running, 0), 3600, false, false),
+        (Claim { progress: Vec::new(), ..claim("a", Kind::Idle, 0) }, 90, false, false),
+        (Claim { liveness: Liveness::Live, ..claim("a", Kind::Running, 0) }, 3600, true, false),
+        (ended.clone(), 89, true, false),
+        (ended.clone(), 90, false, false),
+        (Claim { ended_at: Some(at(500)), ..ended }, 589, true, false),
+        (
+            Claim { liveness: Liveness::Live, process: Process::Quit(at(1)), ..claim("a", Kind::Waiting, 0) },
+            2,
+            true,
+            false,
+        ),
+        (
+            Claim { liveness: Liveness::Live, process: Process::Quit(at(1)), ..claim("a", Kind::Approval, 0) },
+            2,
+            true,
+            true,
+        ),
+    ] {
+        let snapshot = run(vec![claim.clone()], &Memory::default(), second).snapshot;
+        assert_eq!(
+            (snapshot.sessions.len() == 1, snapshot.leader.is_some()),
+            (listed, leads),
+            "at {second}: {claim:?}"
+        );
+    }
+}
+
+#[test]
+fn a_subagents_wait_and_work_roll_up_and_its_end_does_not() {
+    for (own, helper, shown) in [
+        (Kind::Waiting, Kind::Approval, Kind::Approval),
+        (Kind::Waiting, Kind::Editing, Kind::Thinking),
+        (Kind::Running, Kind::Waiting, Kind::Running),
+    ] {
+        let mut claim = claim("a", own, 0);
+        claim.progress.push(Progress { thread: Some("child".into()), ..Progress::new(Witness::Daemon, helper, at(1)) });
+        assert_eq!(run(vec![claim], &Memory::default(), 2).snapshot.sessions[0].activity.kind, shown);
+    }
+}
+
+#[test]
+fn spark_on_another_plan_than_pro_is_noted() {
+    let spark = || vec![Claim { model: Some("gpt-5.3-codex-spark".into()), ..claim("a", Kind::Thinking, 0) }];
+    let notes = |plan: &str| {
+        run(spark(), &Memory { plan: Some((plan.into(), PlanSource::Cache)), ..Memory::default() }, 1)
+            .snapshot
+            .notes
+            .len()
+    };
+    assert_eq!([notes("plus"), notes("pro")], [1, 0]);
+}

@@ -1,0 +1,71 @@
+//! Reads the `privacy` section so that it fails closed: what is valid holds, and anything else turns privacy
+//! mode on.
+
+use anyhow::{Result, ensure};
+use plugins_api::config::{CardField, FolderRule, Layout, Privacy, RuleMode, extract};
+use serde_json::{Map, Value, json};
+
+use super::rules;
+
+/// The settings, and a message for each key at fault.
+pub fn read(file: &Value, layout: &Layout) -> (Privacy, Vec<String>) {
+    let (mut valid, mut rules, mut faults) = (Map::new(), Vec::new(), Vec::new());
+    for field in layout.fields.iter().filter(|field| field.enabled == Some(false)) {
+        valid.insert(switch(field.field).into(), false.into());
+    }
+    let switches = json!(Privacy::default());
+    for (key, section) in file.as_object().into_iter().flatten() {
+        let misplaced = key.to_lowercase().starts_with("priva") || key != "enabled" && switches.get(key).is_some();
+        match section.as_object() {
+            Some(section) if key == "privacy" => {
+                for (key, value) in section {
+                    if let ("projects", Value::Array(listed)) = (key.as_str(), value) {
+                        for (index, listed) in listed.iter().enumerate() {
+                            rule(&format!("privacy.projects.{index}"), listed)
+                                .map_or_else(|fault| faults.push(fault.to_string()), |rule| rules.push(rule));
+                        }
+                    } else if let Err(fault) = extract::<Privacy>("privacy", &json!({key: value})) {
+                        faults.push(fault.to_string());
+                    } else {
+                        valid.insert(key.clone(), value.clone());
+                    }
+                }
+            }
+            _ if misplaced => faults.push(format!("{key}: privacy settings go inside \"privacy\": {{ … }}")),
+            _ => {}
+        }
+    }
+    let privacy: Privacy = extract("privacy", &valid.into()).unwrap_or_default();
+    (Privacy { enabled: privacy.enabled || !faults.is_empty(), projects: rules, ..privacy }, faults)
+}
+
+fn rule(key: &str, listed: &Value) -> Result<FolderRule> {
+    let rule: FolderRule = extract(key, listed)?;
+    let path = rule.path.trim();
+    ensure!(
+        !path.contains(char::is_control),
+        "{key}.path: it holds a control character; write \\\\ or / for a backslash"
+    );
+    ensure!(
+        rules::is_anchored(path),
+        "{key}.path: found \"{path}\", expected a path that starts with /, ~/, a drive or **/"
+    );
+    let named = rule.alias.as_deref().is_some_and(|alias| !alias.trim().is_empty());
+    ensure!(rule.mode != RuleMode::Alias || named, "{key}.alias: the mode \"alias\" needs one");
+    Ok(rule)
+}
+
+fn switch(field: CardField) -> &'static str {
+    match field {
+        CardField::Activity => "show_activity",
+        CardField::Project => "show_project_name",
+        CardField::Branch => "show_git_branch",
+        CardField::Model => "show_model",
+        CardField::Cost => "show_cost",
+        CardField::Tokens => "show_tokens",
+        CardField::Context => "show_context",
+        CardField::Quotas => "show_limits",
+        CardField::Credits => "show_credits",
+        CardField::Systems => "show_systems",
+    }
+}

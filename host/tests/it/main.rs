@@ -1,0 +1,27 @@
+//! Tests of the real binary, each in a scratch home with its own fake Discord.
+
+#[cfg(target_os = "linux")]
+mod agents;
+mod config;
+#[cfg(unix)]
+mod daemon;
+#[cfg(unix)]
+mod dashboard;
+mod discord;
+mod docs;
+mod hooks;
+mod instances;
+mod outputs;
+mod plugins;
+mod privacy;
+mod recordings;
+mod rollouts;
+#[cfg(unix)]
+mod ssh;
+mod support;
+#[cfg(windows)]
+mod windows;
+#[cfg(unix)]
+mod wrapper;
+#[cfg(unix)]
+mod wsl;

@@ -1,0 +1,115 @@
+//! Remote hosts, through a stand-in `ssh` that runs the command in another scratch home. The end-to-end script
+//! uses a real server.
+
+use std::fs;
+
+use crate::support::*;
+
+/// A home whose host `dev@build` is the second home.
+fn pair(config: Value) -> (Home, Home) {
+    let (local, remote) = (Home::new(), Home::new());
+    let far = remote.path.display();
+    local.script("ssh", &format!("for command; do :; done; echo \"$*\" >> ~/asked; echo $$ > ~/link; export HOME={far}; exec sh -c \"$command\""));
+    write(remote.path.join(".profile"), format!("PATH={far}/bin:/usr/bin:/bin; printf '[motd] no newline'"));
+    let mut config = config;
+    config["remote"]["hosts"] = config["remote"].get("hosts").cloned().unwrap_or(json!([{"host": "dev@build"}]));
+    local.configure(config);
+    (local, remote)
+}
+
+fn install(remote: &Home) {
+    std::os::unix::fs::symlink(BINARY, remote.path.join("bin/codex-discord-presence")).unwrap();
+}
+
+#[test]
+fn a_host_streams_its_sessions_and_is_published_only_on_request() {
+    let (local, remote) = pair(json!({}));
+    install(&remote);
+    remote.configure(json!({"remote": {"hosts": [{"host": "further"}]}}));
+    remote.script("ssh", "touch ~/recursed");
+    let mut rollout = Rollout::with(&remote.codex, 0, json!({"cwd": remote.path.join("clients/api")}));
+    let _running = local.start(&[]);
+    rollout.respond().run("cargo test");
+    let status = local.await_status("/sessions/0/activity/target", "cargo test");
+    assert_eq!(
+        [&status["sessions"][0]["host"], &status["sessions"][0]["cost_usd"]],
+        [&json!("dev@build"), &json!(0.176)]
+    );
+    assert_eq!(
+        [&status["card"]["state"], &status["sessions"][0]["transcript"]],
+        [&json!("Waiting for session"), &Value::Null]
+    );
+    assert_eq!(
+        [local.json(&["sessions", "--json"]), local.json(&["sessions", "--json", "--remote"])[0]["host"].take()],
+        [json!([]), json!("dev@build")]
+    );
+
+    local.ok(&["config", "set", "remote.hosts", r#"[{"host": "dev@build", "publish": true}]"#]);
+    let card = local.get("/card");
+    assert!(card["details"] == "Running cargo test - api (main)" && !card.to_string().contains("build"), "{card}");
+    local.ok(&["config", "set", "privacy.projects", r#"[{"path": "~/clients", "mode": "hide"}]"#]);
+    assert_eq!(local.get("/card/state"), "Waiting for session");
+    assert!(
+        fs::read_to_string(local.path.join("asked")).unwrap().lines().count() == 1
+            && !remote.path.join("recursed").exists()
+    );
+}
+
+#[test]
+fn a_peer_with_only_the_first_protocol_is_polled_and_a_failed_one_has_no_rows() {
+    let (local, remote) = pair(json!({}));
+    let row = json!([{"id": "x; touch ~/pwned", "provider": "claude", "source": "cli", "state": "active", "host": "h", "cwd": "/a/b"}]);
+    remote.script("codexbar", &format!("[ -e ~/down ] && echo gone >&2 && exit 1; [ $2 = --json ] && echo '{row}' && exit; echo '[{{\"error\": 1}}]'; exit 1"));
+    let _running = local.start(&[]);
+    local.await_status("/sessions/0/project", "b");
+    let focus = local.run(&["sessions", "focus", "x; touch ~/pwned"]);
+    assert!(focus.code == 2 && focus.err.contains("not safe") && !remote.path.join("pwned").exists(), "{focus:?}");
+    write(remote.path.join("down"), "");
+    assert!(
+        local.await_status("/sessions", json!([]))["problems"][0]["message"]
+            .as_str()
+            .unwrap()
+            .starts_with("dev@build: ")
+    );
+    fs::remove_file(remote.path.join("down")).unwrap();
+    local.await_status("/sessions/0/project", "b");
+}
+
+#[test]
+fn hosts_that_hang_flood_or_have_bad_names_cost_only_themselves() {
+    let hosts =
+        ["hangs", "floods", "-oProxyCommand=x", "a;b", "$(x)", "a b", "me@-x"].map(|host| json!({"host": host}));
+    let home = Home::with(json!({"remote": {"hosts": hosts}}));
+    home.script("ssh", "echo \"$*\" >> ~/asked; case \"$*\" in *hangs*) exec sleep 60;; *) exec cat /dev/zero;; esac");
+    Rollout::new(&home, "shop");
+    let output = home.run(&["sessions", "--json", "--remote"]);
+    assert_eq!(serde_json::from_str::<Value>(&output.out).unwrap()[0]["projectName"], "shop");
+    assert_eq!(output.err.matches("is not a host name").count(), 5, "{output:?}");
+    assert!(
+        output.err.contains("floods: its reply is larger than 1 MiB") && output.err.contains("hangs: no answer yet"),
+        "{output:?}"
+    );
+    assert!(
+        fs::read_to_string(home.path.join("asked"))
+            .unwrap()
+            .lines()
+            .all(|line| line.contains(" hangs sh ") || line.contains(" floods sh "))
+    );
+}
+
+#[test]
+fn tailscale_is_asked_only_when_turned_on() {
+    let (local, remote) = pair(json!({"remote": {"hosts": []}}));
+    install(&remote);
+    Rollout::new(&remote, "api");
+    let node = |name: &str, online, os| json!({"DNSName": format!("{name}.tail.example."), "Online": online, "OS": os});
+    let peers = json!({"a": node("build", true, "linux"), "b": node("phone", true, "iOS"), "c": node("asleep", false, "macOS"), "d": node("me", true, "linux")});
+    local.script(
+        "tailscale",
+        &format!("echo '{}'", json!({"BackendState": "Running", "Self": node("me", true, "linux"), "Peer": peers})),
+    );
+    assert_eq!(local.json(&["sessions", "--json", "--remote"]), json!([]));
+    local.ok(&["config", "set", "remote.tailscale", "true"]);
+    let rows = local.json(&["sessions", "--json", "--remote"]);
+    assert_eq!([&rows[0]["host"], &rows[1]], [&json!("build"), &Value::Null]);
+}

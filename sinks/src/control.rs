@@ -1,0 +1,52 @@
+//! The control socket: gives commands the running snapshot, and takes their requests.
+
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use async_trait::async_trait;
+use plugins_api::control::{self, Connection, Request, *};
+use plugins_api::{Command, Context, Local, Sink, SinkPlugin};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+inventory::submit! {
+    SinkPlugin::local("control", "The socket through which commands reach the running instance", |context| {
+        Ok(Box::new(Control(context.clone())))
+    })
+}
+
+struct Control(Context);
+
+#[async_trait(?Send)]
+impl Sink<Local> for Control {
+    async fn run(&mut self, mut port: Local) -> Result<()> {
+        let listener = control::listen(&self.0).context("cannot listen")?;
+        let (unread, mut clients) = (port.clone(), JoinSet::new());
+        loop {
+            tokio::select! {
+                client = listener.accept() => drop(clients.spawn_local(serve(Connection::new(client?), unread.clone()))),
+                Some(_) = clients.join_next() => {}
+                more = port.feed.next() => if more.is_none() { break },
+            }
+        }
+        // The client that asked us to yield is still to be answered.
+        timeout(Duration::from_millis(50), clients.join_all()).await.ok();
+        Ok(())
+    }
+}
+
+async fn serve(mut client: Connection, mut port: Local) -> Result<()> {
+    let command = match timeout(Duration::from_secs(5), client.receive()).await?? {
+        Request::Yield => Command::Yield,
+        Request::Reload => Command::Reload,
+        Request::Act(action) => Command::Act(action),
+        Request::Watch => loop {
+            tokio::select! {
+                snapshot = port.feed.next() => client.send(&snapshot.context("stopping")?).await?,
+                // A client sends nothing more, so this is its leaving.
+                _ = client.receive::<()>() => return Ok(()),
+            }
+        },
+    };
+    client.send(&port.ask(command).await).await
+}

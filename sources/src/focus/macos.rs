@@ -1,0 +1,40 @@
+//! Activates the application that a process runs under, and raises its best window where that is permitted.
+
+use anyhow::{Context, Result};
+use plugins_api::sys::process::ProcessInfo;
+use plugins_api::sys::program::run;
+
+/// Needs the Accessibility permission. The project's name is an argument, never part of the script.
+const RAISE: &str = "on run argv
+tell application \"System Events\" to tell (first process whose frontmost is true)
+perform action \"AXRaise\" of (first window whose name contains (item 1 of argv))
+end tell
+end run";
+
+pub async fn raise(lineage: &[ProcessInfo], project: Option<&str>) -> Result<()> {
+    // An editor's helpers are bundles inside its own, so the outermost is taken.
+    let bundle =
+        |process: &ProcessInfo| Some(format!("{}.app", process.executable.as_ref()?.to_str()?.split_once(".app/")?.0));
+    let by_terminal = async || {
+        // Terminal and iTerm2 start shells through `login`, which is root's, so our walk up the parents ends there.
+        let mut pid = lineage.last()?.parent.to_string();
+        for _ in 0..4 {
+            let row = run("ps", &["-o", "ppid=,comm=", "-p", &pid]).await.ok()?;
+            let (parent, path) = row.trim().split_once(' ')?;
+            if let Some((name, _)) = path.trim().split_once(".app/") {
+                return Some(format!("{name}.app"));
+            }
+            pid = parent.into();
+        }
+        None
+    };
+    let application = match lineage.iter().rev().find_map(bundle) {
+        Some(application) => application,
+        None => by_terminal().await.context("it does not run under an application")?,
+    };
+    run("open", &["-a", &application]).await?;
+    if let Some(project) = project {
+        run("osascript", &["-e", RAISE, "--", project]).await.ok();
+    }
+    Ok(())
+}
