@@ -50,5 +50,5 @@ install_agents() {
 
 build_release() {
   cargo build --release --locked --manifest-path "$REPOSITORY/Cargo.toml"
-  BINARY=$REPOSITORY/.build/target/release/codex-discord-presence
+  export BINARY=$REPOSITORY/.build/target/release/codex-discord-presence
 }

@@ -104,6 +104,18 @@ fn every_kind_of_refusal_is_shown_and_recovered_from() {
     }
 }
 
+#[test]
+fn a_ready_that_is_held_back_is_waited_for_on_one_connection() {
+    let home = Home::new();
+    let discord = Discord::at(&home.socket(), Behaviour::Mute);
+    let _running = home.start(&[]);
+    pause(16.0);
+    assert_eq!(
+        (home.get("/discord/state"), discord.handshakes(), discord.updates().len()),
+        (json!("connecting"), 1, 0)
+    );
+}
+
 #[cfg(unix)]
 #[test]
 fn exit_does_not_wait_for_discord() {

@@ -1,7 +1,5 @@
 //! The two roots on other systems, with a stand-in `wsl.exe`, `cmd.exe` and mounts.
 
-use std::fs;
-
 use crate::support::*;
 
 fn with_wsl() -> Home {
@@ -65,7 +63,7 @@ fn windows_names_its_own_profile_and_a_session_in_two_roots_appears_once() {
         Rollout::with(&home.path.join("c/Users/Zoë L/.codex"), 0, json!({"cwd": r"C:\Users\Zoë L\code\My App"}));
     rollout.respond();
     assert_eq!((projects(&home.status()), home.get("/sessions/0/liveness")), (vec!["My App"], json!("unknown")));
-    write(home.codex.join("sessions").join(rollout.path.file_name().unwrap()), fs::read(&rollout.path).unwrap());
+    write(home.codex.join("sessions").join(rollout.path.file_name().unwrap()), std::fs::read(&rollout.path).unwrap());
     assert_eq!((projects(&home.status()), home.get("/sessions/0/tokens/total")), (vec!["My App"], json!(21_200)));
 }
 

@@ -112,9 +112,7 @@ impl Matcher {
         free.sort_by_key(|file| file.modified);
         for file in free {
             let could_write = |agent: &&&Agent| {
-                let moved_on = pairs.get(&agent.pid).is_none_or(|own: &Candidate| {
-                    own.modified <= if file.created >= agent.started_at { file.created } else { file.modified }
-                });
+                let moved_on = pairs.get(&agent.pid).is_none_or(|own| could_follow(own, &file, agent.started_at));
                 let screen_changed =
                     agent.tty.as_deref().and_then(modified).is_none_or(|shown| shown + TTY_STEP >= file.modified);
                 file.modified + SLACK >= agent.started_at && moved_on && screen_changed
@@ -126,6 +124,17 @@ impl Matcher {
             }
         }
         pairs
+    }
+}
+
+/// Whether the process that wrote `own` can have gone on to `next`.
+fn could_follow(own: &Candidate, next: &Candidate, started_at: Timestamp) -> bool {
+    // pi's UUIDv7s hold a counter that each process seeds at random, so its high digits tell who made an id (1.11).
+    let maker = |file: &Candidate| file.id.get(14..23).filter(|digits| digits.starts_with('7')).map(String::from);
+    let is_new = |file: &Candidate| file.created + SLACK >= started_at;
+    match is_new(next) {
+        true => own.modified <= next.created && (!is_new(own) || maker(own) == maker(next)),
+        false => own.modified <= next.modified,
     }
 }
 
