@@ -11,8 +11,8 @@ cargo build --locked
 linux_binary=$REPOSITORY/.build/target/debug/codex-discord-presence
 
 # There is no ready-made standard library for two of the targets, so it is built from source.
-export PATH=$TOOLS/cross/bin:$PATH CARGO_TARGET_DIR=$REPOSITORY/.build/cross
-with_std() { RUSTC_BOOTSTRAP=1 cargo "$1" --locked -Zbuild-std=std,panic_unwind "${@:2}"; }
+export PATH=$TOOLS/cross/bin:$PATH CARGO_TARGET_DIR=$REPOSITORY/.build/cross RUSTC_BOOTSTRAP=1
+with_std() { cargo "$1" --locked -Zbuild-std=std,panic_unwind "${@:2}"; }
 cargo clippy --locked --all-targets --target x86_64-pc-windows-msvc -- -D warnings
 with_std clippy --all-targets --target aarch64-apple-darwin -- -D warnings
 
@@ -31,10 +31,10 @@ once wine prepare_wine
 scratch=$(mktemp -d)
 trap 'wineserver -k || true; rm -rf "$scratch"' EXIT
 # Started here, so that no test's child starts wine's own services and leaves them holding its pipes.
+wineserver -w
 wineserver -p
 wine wineboot >/dev/null 2>&1
-windows_test() { with_std test --target x86_64-pc-windows-gnu --lib --test it --example extended "$@"; }
-with_std build --target x86_64-pc-windows-gnu --bins --examples
+windows_test() { with_std test --target x86_64-pc-windows-gnu "$@"; }
 RUST_TEST_THREADS=4 windows_test "$@"
 windows_test -- --ignored the_service_is_a_logon_entry
 

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use anyhow::{Context as _, Result};
 use async_trait::async_trait;
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use plugins_api::config::Notifications;
+use plugins_api::sys::local_zone;
 use plugins_api::sys::wake::until;
 use plugins_api::{Check, Context, Liveness, Local, Provider, Sink, SinkPlugin, Snapshot, label};
 
@@ -112,8 +112,7 @@ impl Watch {
                 && window.resets_at.is_none_or(|at| now < at)
                 && self.low.insert(name.clone(), window.resets_at).is_none()
             {
-                let resets =
-                    window.resets_at.map(|at| format!(", resets {}", label::moment(at, now, &TimeZone::system())));
+                let resets = window.resets_at.map(|at| format!(", resets {}", label::moment(at, now, &local_zone())));
                 news.push((
                     "A Codex limit is nearly used up".into(),
                     format!("{name}: {}% left{}", window.left_percent, resets.unwrap_or_default()),

@@ -2,8 +2,8 @@
 
 use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use plugins_api::config::word;
+use plugins_api::sys::local_zone;
 use plugins_api::{Counts, Limits, Session, Snapshot, label};
 
 use super::paint;
@@ -82,7 +82,7 @@ fn session_lines(session: &Session, now: Timestamp) -> Vec<String> {
 }
 
 fn limit_lines(limits: &Limits, now: Timestamp) -> Vec<String> {
-    let zone = TimeZone::system();
+    let zone = local_zone();
     let windows = limits.windows.iter().map(|window| {
         let resets =
             window.resets_at.map(|at| format!(", resets {}", label::moment(at, now, &zone))).unwrap_or_default();

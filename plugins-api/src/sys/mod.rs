@@ -8,6 +8,7 @@ pub mod wake;
 
 use std::io::{ErrorKind, Write};
 
+use jiff::tz::TimeZone;
 use sha2::{Digest, Sha256};
 
 /// An environment variable of our own process, trimmed; blank counts as unset.
@@ -28,6 +29,12 @@ pub fn inside_wsl() -> bool {
 /// Twelve hex digits that are the same in every build and run.
 pub fn digest(bytes: &[u8]) -> String {
     Sha256::digest(bytes)[..6].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// `TimeZone::system` lists the whole zone database first, which takes as long as the rest of `status`.
+pub fn local_zone() -> TimeZone {
+    let file = variable("TZ").is_none().then(|| std::fs::read("/etc/localtime").ok()).flatten();
+    file.and_then(|file| TimeZone::tzif("Local", &file).ok()).unwrap_or_else(TimeZone::system)
 }
 
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {

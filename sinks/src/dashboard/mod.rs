@@ -20,8 +20,8 @@ use crossterm::{cursor, execute};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use logo::Logo;
+use plugins_api::sys::local_zone;
 use plugins_api::sys::wake::next_multiple;
 use plugins_api::{Command, Context, Local, Mode, Sink, SinkPlugin};
 use ratatui::Terminal;
@@ -65,7 +65,7 @@ impl Sink<Local> for Dashboard {
         let _takeover = Takeover::begin()?;
         let mut terminal = Terminal::new(CrosstermBackend::new(stdout()))?;
         let colours = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        let mut state = State::new(port.feed.latest(), self.0.config(), TimeZone::system());
+        let mut state = State::new(port.feed.latest(), self.0.config(), local_zone());
         let (mut events, mut outcomes, mut logo, mut drawn) =
             (EventStream::new(), FuturesUnordered::new(), Logo::default(), None);
         loop {

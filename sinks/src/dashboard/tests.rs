@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use jiff::tz::TimeZone;
 use plugins_api::{
     Activity, Card, ContextUse, Cost, Delivery, Kind, Limits, ModelUsage, Provider, Running, Scope, Session, Snapshot,
     Step, Tokens, Window,

@@ -62,9 +62,10 @@ impl Discord {
             .unwrap();
         let ((stop, stopped), shared) = (tokio::sync::oneshot::channel(), record.clone());
         let accept = async move {
+            let mut clients = tokio::task::JoinSet::new();
             while let Ok(client) = listener.accept().await {
                 let record = shared.clone();
-                tokio::spawn(async move {
+                clients.spawn(async move {
                     record.lock().unwrap().open += 1;
                     serve(client, &record).await.ok();
                     record.lock().unwrap().open -= 1;
@@ -74,6 +75,8 @@ impl Discord {
         let thread = std::thread::spawn(move || {
             runtime.block_on(async {
                 tokio::select! { () = accept => {}, _ = stopped => {} }
+                // A named pipe closes only once the runtime has seen its pending read cancelled.
+                tokio::time::sleep(Duration::from_millis(100)).await;
             })
         });
         Self { record, stop: Some((stop, thread)) }

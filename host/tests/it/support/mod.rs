@@ -156,6 +156,14 @@ pub struct Home {
     pub variables: Vec<(&'static str, String)>,
 }
 
+impl Drop for Home {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            println!("The program's log:\n{}", self.log());
+        }
+    }
+}
+
 impl Home {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
@@ -175,14 +183,12 @@ impl Home {
     }
 
     /// Runs the example that has more plugins.
-    pub fn extended(self) -> Self {
-        Self {
-            binary: Path::new(BINARY)
-                .with_file_name("examples")
-                .join("extended")
-                .with_extension(std::env::consts::EXE_EXTENSION),
-            ..self
-        }
+    pub fn extended(mut self) -> Self {
+        self.binary = Path::new(BINARY)
+            .with_file_name("examples")
+            .join("extended")
+            .with_extension(std::env::consts::EXE_EXTENSION);
+        self
     }
 
     pub fn config_path(&self) -> PathBuf {
