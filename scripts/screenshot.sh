@@ -22,4 +22,4 @@ shoot() {
 }
 arguments=("${@:3}")
 (($# > 1)) || arguments=(--demo)
-"$REPOSITORY/scripts/isolated" bash -c "$(declare -f shoot); shoot \"\$@\"" shoot "$picture" "${2:-92x20}" "$BINARY" "${arguments[@]}"
+"$REPOSITORY/scripts/isolated" bash -c "$(declare -f shoot); shoot \"\$@\"" shoot "$picture" "${2:-92x19}" "$BINARY" "${arguments[@]}"

@@ -138,6 +138,10 @@ impl Hub {
         self.snapshots.borrow().clone()
     }
 
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
     pub fn context(&self) -> &Context {
         &self.context
     }
@@ -214,11 +218,11 @@ impl Hub {
                 }
             }
             Some((command, reply)) = self.commands.1.recv() => return self.obey(command, reply),
-            Some((settings, waiting)) = Keeper::next(&mut self.keeper) => {
-                self.adopt(settings);
-                // Whoever asked for the change hears of it only once it is in force.
+            Some(update) = Keeper::next(&mut self.keeper) => {
+                self.settings_error = update.error;
+                self.adopt(update.settings);
                 self.publish();
-                waiting.map(|(reply, outcome)| reply.send(outcome));
+                update.reply.map(|(reply, outcome)| reply.send(outcome));
             }
             () = sleep_until(self.next_resolve) => {}
         }
@@ -252,14 +256,11 @@ impl Hub {
         None
     }
 
-    fn adopt(&mut self, settings: Result<Settings, String>) {
-        self.settings_error = settings.as_ref().err().cloned();
-        if let Ok(settings) = settings {
-            self.hidings += u64::from(settings.hides_more_than(&self.settings));
-            self.config.send_replace(settings.config.clone());
-            self.settings = settings;
-            self.start_plugins();
-        }
+    fn adopt(&mut self, settings: Settings) {
+        self.hidings += u64::from(settings.hides_more_than(&self.settings));
+        self.config.send_replace(settings.config.clone());
+        self.settings = settings;
+        self.start_plugins();
     }
 
     fn publish(&mut self) {

@@ -15,8 +15,10 @@ use tokio::time::{sleep, sleep_until};
 const THREAD_PREFIX: &str = "+";
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-/// A burst of writes is read in batches this far apart. The first write of a burst is read at once.
-const READ_SPACING: Duration = Duration::from_millis(5);
+/// A stream of writes is read in batches, so that reading takes about a hundredth of the time. The first write after
+/// a pause is read at once.
+const SPACING_FACTOR: u32 = 100;
+const LONGEST_SPACING: Duration = Duration::from_millis(100);
 
 pub enum News {
     Report(Box<Report>),
@@ -151,6 +153,7 @@ impl SourceWorker {
                     let read = source.read().await;
                     mark(None);
                     let read = read?;
+                    let spacing = (began.elapsed() * SPACING_FACTOR).min(LONGEST_SPACING);
                     if last.as_ref() != Some(&read) {
                         report(News::Report(Box::new(read.clone())));
                     }
@@ -166,8 +169,8 @@ impl SourceWorker {
                         },
                         else => return Ok(()),
                     }
-                    if follow && began.elapsed() < READ_SPACING {
-                        sleep_until((began + READ_SPACING).into()).await;
+                    if follow && !read.partial && began.elapsed() < spacing {
+                        sleep_until((began + spacing).into()).await;
                     }
                 }
             };

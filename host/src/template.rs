@@ -99,18 +99,34 @@ impl Template {
 
     fn join(&self, values: &[String]) -> String {
         let (mut text, mut separator) = (String::new(), "");
+        // Brackets that vanished fields opened, for the next field that stays.
+        let mut opened = String::new();
         for (item, value) in self.0.iter().zip(values) {
             // Of the separators around vanished fields, the last that is more than a space stays.
-            if !item.separator.trim().is_empty() || separator.is_empty() {
+            if opened.is_empty() && (!item.separator.trim().is_empty() || separator.is_empty()) {
                 separator = &item.separator;
             }
             if !value.is_empty() || item.field.is_empty() && !item.before.is_empty() {
-                let separator = if text.is_empty() { "" } else { separator };
-                text.extend([separator, &item.before, value, &item.after]);
-            } else {
+                let separator = std::mem::take(&mut separator);
+                text.extend([
+                    if text.is_empty() { "" } else { separator },
+                    &std::mem::take(&mut opened),
+                    &item.before,
+                    value,
+                    &item.after,
+                ]);
                 continue;
             }
-            separator = "";
+            for bracket in item.before.chars().chain(item.after.chars()) {
+                match bracket {
+                    '(' | '[' => opened.push(bracket),
+                    ')' | ']' if opened.pop().is_none() && !text.is_empty() => {
+                        text.push(bracket);
+                        separator = "";
+                    }
+                    _ => {}
+                }
+            }
         }
         text
     }
@@ -157,6 +173,9 @@ mod tests {
             ("{a} | {x} • {y} tok • Ctx {b}", "A • Ctx B"),
             ("{a} • {x} {b}", "A • B"),
             ("{a} in {x}", "A"),
+            ("{a} ({x}, {b})", "A (B)"),
+            ("{a} [{b} | {x}] ({x}/{b})", "A [B] (B)"),
+            ("{a} ({x}, {y}) - {b}", "A - B"),
             ("{a}/{x}", "A"),
             ("{x}: {a}, {y}, {b}", "A, B"),
             ("{a}: {b} [{x}]", "A: B"),

@@ -23,7 +23,7 @@ pub enum Request {
     Watch,
     /// The rest are answered by one [`crate::Outcome`].
     Yield,
-    Reload,
+    Set(String, serde_json::Value),
     Act(Action),
 }
 

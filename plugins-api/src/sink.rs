@@ -112,8 +112,7 @@ pub enum Command {
     Quit,
     /// Another instance asks for presence.
     Yield,
-    /// Read the config again now.
-    Reload,
+
     /// Changes settings, by dotted key, in one write.
     Set(Vec<(String, Value)>),
     /// Adds an element to the list under a dotted key.

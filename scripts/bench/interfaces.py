@@ -58,7 +58,7 @@ def time_count(name: str, path: Path) -> None:
 
 
 def live_session(home: Path = CODEX_HOME, project: str = "shop", size: int = 100_000) -> Rollout:
-    rollout = Rollout(home, f"/work/{project}")
+    rollout = Rollout(home, f"/code/{project}")
     rollout.grow_to(size, random.Random(project))
     rollout.start_turn()
     rollout.flush()
@@ -76,7 +76,7 @@ def watcher_delay_ms(rollout: Rollout) -> float:
     delays = []
     for step in range(15):
         time.sleep(0.3)
-        rollout.output(rollout.call(f"cat step{step}.rs"))
+        rollout.call(f"cat step{step}.rs")
         start = time.perf_counter()
         rollout.flush()
         next(line for line in watch.stdout or [] if f"step{step}.rs".encode() in line)

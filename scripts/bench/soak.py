@@ -33,7 +33,7 @@ class Soak(Case):
         config = {"remote": {"hosts": [{"host": "build"}]}, "plugins": {"ssh": {"command": start_sshd(FAR)}}}
         (FAR / "bin/codex-discord-presence").symlink_to(BINARY)
         sessions = [
-            Rollout(FAR / ".codex" if index == 0 else CODEX_HOME, f"/work/p{index}") for index in range(SESSIONS)
+            Rollout(FAR / ".codex" if index == 0 else CODEX_HOME, f"/code/p{index}") for index in range(SESSIONS)
         ]
         configure(config)
         clock.write_text("+0")

@@ -38,7 +38,7 @@ impl Sink<Local> for Control {
 async fn serve(mut client: Connection, mut port: Local) -> Result<()> {
     let command = match timeout(Duration::from_secs(5), client.receive()).await?? {
         Request::Yield => Command::Yield,
-        Request::Reload => Command::Reload,
+        Request::Set(key, value) => Command::Set(vec![(key, value)]),
         Request::Act(action) => Command::Act(action),
         Request::Watch => loop {
             tokio::select! {

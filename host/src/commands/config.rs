@@ -58,10 +58,11 @@ pub async fn set_publishing(context: &Context, enabled: bool) -> Result<()> {
 }
 
 async fn set(context: &Context, key: &str, value: Value) -> Result<()> {
-    edit::save(context, &plugins_api::Command::Set(vec![(key.into(), value)]))?;
-    // A running instance notices by itself; asking makes the change hold by the time that we return.
-    observer::ask(context, &Request::Reload).await;
-    Ok(())
+    // Through the running instance if there is one, so that the change holds by the time that we return.
+    match observer::ask(context, &Request::Set(key.into(), value.clone())).await {
+        Some(outcome) => outcome.map(drop).map_err(anyhow::Error::msg),
+        None => edit::save(context, &plugins_api::Command::Set(vec![(key.into(), value)])),
+    }
 }
 
 /// Reads a value as the kind that its setting has, so that text needs no quotes.

@@ -44,7 +44,7 @@ pub fn card(
     }
 
     let activity = activity(session, config, clock);
-    let fields = fields(session, activity.as_ref(), eligible, snapshot, config);
+    let fields = fields(session, activity.as_ref(), eligible, snapshot, settings);
     let [details, state] = [&settings.details, &settings.state]
         .map(|line| line.render_within(|field| fields.get(field), LONGEST_TEXT, &PINNED));
     let begun = session.resumed_at.or(session.started_at).unwrap_or(clock.now).min(clock.now);
@@ -84,14 +84,14 @@ fn fields(
     activity: Option<&Activity>,
     eligible: &[&Session],
     snapshot: &Snapshot,
-    config: &Config,
+    settings: &Settings,
 ) -> Fields {
-    let show = &config.privacy;
+    let show = &settings.config.privacy;
     let open = show.show_project_name && session.exposure == Exposure::Shown;
     let project = match &session.exposure {
         _ if !show.show_project_name => Some("private project".into()),
         Exposure::Alias(alias) => Some(alias.clone()),
-        _ if session.folder.as_ref().is_some_and(is_a_home) => Some("home folder".into()),
+        _ if session.folder.as_ref().is_some_and(|folder| is_a_home(folder, settings)) => Some("home folder".into()),
         _ => session.project.clone(),
     };
     // The plan and the limits are those of this machine's Codex account.
@@ -105,6 +105,7 @@ fn fields(
     let limits = snapshot.limits.clone().filter(|_| own_account).map(|limits| Limits {
         windows: if show.show_limits { limits.windows } else { Vec::new() },
         credits: limits.credits.filter(|_| show.show_credits),
+        limit_name: limits.limit_name.filter(|_| show.show_model),
         ..limits
     });
     let shown = Session {
@@ -127,9 +128,11 @@ fn fields(
 }
 
 /// A home folder is named after its user, who has not chosen to publish that name.
-fn is_a_home(folder: &plugins_api::Folder) -> bool {
+fn is_a_home(folder: &plugins_api::Folder, settings: &Settings) -> bool {
     let parts: Vec<&str> = folder.path.split(['/', '\\']).filter(|part| !part.is_empty()).collect();
-    matches!(parts[..], ["home" | "Users", _] | [_, "Users", _] | ["mnt", _, "Users", _])
+    let is_known = |home: &String| *home == folder.path || folder.aliases.contains(home);
+    settings.homes.iter().chain(&folder.home).any(is_known)
+        || matches!(parts[..], ["home" | "Users", _] | ["var", "home", _] | [_, "Users", _] | ["mnt", _, "Users", _])
 }
 
 fn buttons(session: &Session, config: &Config) -> Vec<Button> {

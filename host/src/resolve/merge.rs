@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use plugins_api::{
-    Activity, Claim, Kind, Liveness, Process, Progress, Session, Standing, Timing, Tokens, Witness, round_usd, text,
+    Activity, Claim, Kind, Liveness, Process, Progress, Session, Standing, Timing, Tokens, Witness, is_far_ahead,
+    round_usd, text,
 };
 
 use super::{Clock, pairing, price};
@@ -125,7 +126,9 @@ pub fn session(claim: Claim, settings: &Settings, timing: Timing, clock: &Clock)
         ),
         pending_calls: progress.as_ref().map_or(0, |progress| progress.pending_calls),
         activity: progress.map_or_else(Activity::default, |progress| progress.activity),
-        last_activity: past(last_activity),
+        // A time from before the clock was set back must not outrank every real one.
+        last_activity: last_activity
+            .map(|time| if is_far_ahead(time, clock.now) { clock.now - timing.stale } else { time.min(clock.now) }),
         fast: claim.fast.unwrap_or(false),
         tokens: models.as_ref().map(|models| {
             let mut tokens = Tokens::default();

@@ -13,7 +13,7 @@ use jiff::{SignedDuration, Timestamp};
 use plugins_api::config::PlanMode;
 use plugins_api::{
     Application, Check, Exposure, Kind, Limits, Liveness, Plan, PlanSource, Problem, Provider, Report, Root, Scope,
-    Session, Snapshot, Timing, label, text,
+    Session, Snapshot, Timing, is_far_ahead, label, text,
 };
 
 use crate::settings::Settings;
@@ -166,7 +166,9 @@ fn limits<'a>(envelopes: impl Iterator<Item = &'a Limits>, clock: &Clock) -> Opt
     let mut newest: BTreeMap<&str, &Limits> = BTreeMap::new();
     for envelope in envelopes {
         let known = newest.entry(&envelope.limit_id).or_insert(envelope);
-        *known = std::cmp::max_by_key(*known, envelope, |limits| limits.observed_at);
+        *known = std::cmp::max_by_key(*known, envelope, |limits| {
+            (!is_far_ahead(limits.observed_at, clock.now), limits.observed_at)
+        });
     }
     let current = newest.into_values().cloned().filter_map(|mut limits| {
         limits.windows.retain(|window| window.resets_at.is_none_or(|reset| clock.before(reset)));

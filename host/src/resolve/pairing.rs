@@ -23,7 +23,11 @@ pub fn join_processes(claims: Vec<Claim>) -> Vec<Claim> {
             // With rivals we know that the process is one of these rows, and not which.
             Some((taken, session)) => {
                 *taken = true;
-                session.process = if alone { process.process } else { session.process };
+                session.process = match session.process {
+                    _ if alone => process.process,
+                    Process::Quit(_) => Process::Unknown,
+                    known => known,
+                };
             }
             None => sessions.push(process.clone()),
         }
@@ -69,9 +73,11 @@ fn shares_folder(a: &Claim, b: &Claim) -> bool {
     a.provider == b.provider && a.folder.as_ref().zip(b.folder.as_ref()).is_some_and(same)
 }
 
-/// A new process never takes a session that has been silent since before it began.
+/// A new process never takes a session that has been silent since before it began, unless the daemon still holds
+/// that for a terminal that quit, as after `codex resume --last`.
 fn could_run(process: &Claim, session: &Claim) -> bool {
-    let since_its_start = session.last_activity.or(session.started_at) >= process.started_at;
+    let since_its_start = session.last_activity.or(session.started_at) >= process.started_at
+        || matches!(session.process, Process::Quit(_));
     is_local_peer(process, session)
         && is_unattached(session)
         && shares_folder(process, session)

@@ -9,7 +9,7 @@ fn at(second: i64) -> Timestamp {
 fn claim(id: &str, kind: Kind, second: i64) -> Claim {
     Claim {
         id: id.into(),
-        folder: Some(Folder { path: format!("/work/{id}"), ..Folder::default() }),
+        folder: Some(Folder { path: format!("/code/{id}"), ..Folder::default() }),
         model: Some("gpt-5.5".into()),
         last_activity: Some(at(second)),
         progress: vec![Progress::new(Witness::Files, kind, at(second))],
@@ -107,4 +107,26 @@ fn spark_on_another_plan_than_pro_is_noted() {
             .len()
     };
     assert_eq!([notes("plus"), notes("pro")], [1, 0]);
+}
+
+#[test]
+fn a_terminal_that_rejoins_a_thread_brings_it_back() {
+    let left = Claim {
+        liveness: Liveness::Live,
+        process: Process::Quit(at(1)),
+        surface: Some(plugins_api::Surface::Cli),
+        ..claim("a", Kind::Waiting, 0)
+    };
+    let process = Claim {
+        id: "pid:7".into(),
+        standing: plugins_api::Standing::Process,
+        process: Process::Terminal(7),
+        started_at: Some(at(5)),
+        ..left.clone()
+    };
+    let sessions = run(vec![left, process], &Memory::default(), 6).snapshot.sessions;
+    assert_eq!(
+        sessions.iter().map(|session| (session.liveness, session.pid)).collect::<Vec<_>>(),
+        [(Liveness::Live, Some(7))]
+    );
 }

@@ -104,8 +104,9 @@ impl Lease {
             }
             let overdue = since.elapsed() > YIELD_TIME;
             match found.filter(|(_, process)| !process.arguments.iter().skip(1).any(|word| word == "codex")) {
-                Some((note, _)) if terminated.is_none() && (overdue || !note.yields) => {
-                    signal(note.pid, false).await;
+                Some((note, process)) if terminated.is_none() && (overdue || !note.yields) => {
+                    // A service manager brings back a service that was killed, and not one that exited cleanly.
+                    signal(note.pid, process.arguments.iter().any(|word| word == "--service")).await;
                     terminated = Some(Instant::now());
                 }
                 Some((note, _)) if terminated.is_some_and(|at| at.elapsed() > TERMINATE_TIME) => {

@@ -49,6 +49,7 @@ pub async fn foreground(context: Context, options: Options) -> Result<()> {
     } else if mode == Mode::Headless && desktop::reopen_in_terminal() {
         return Ok(());
     }
+    reserve_descriptors();
     let stop = stop_signal(terminal)?;
     if mode == Mode::Demo {
         ensure!(terminal, "--demo shows the dashboard, which needs a terminal");
@@ -67,7 +68,7 @@ pub async fn foreground(context: Context, options: Options) -> Result<()> {
 async fn serve(context: &Context, mode: Mode, idle: Option<Idle>, stop: impl Future<Output = ()>) -> Result<()> {
     let patient = matches!(mode, Mode::Service | Mode::Wrapper);
     let mut stop = pin!(stop);
-    let mut pause = None;
+    let (mut pause, mut last) = (None, None::<Settings>);
     loop {
         let acquire = async {
             if let Some(pause) = pause {
@@ -76,7 +77,7 @@ async fn serve(context: &Context, mode: Mode, idle: Option<Idle>, stop: impl Fut
             if patient { Lease::wait(context).await } else { Lease::take_over(context).await }
         };
         let lease = tokio::select! { biased; () = &mut stop => return Ok(()), lease = acquire => lease };
-        let settings = match Settings::load(context, idle) {
+        let settings = match last.as_ref().map_or_else(|| Settings::load(context, idle), |last| last.reload(context)) {
             Ok(settings) => settings,
             Err(error) if !patient => return Err(error),
             Err(error) => {
@@ -88,7 +89,8 @@ async fn serve(context: &Context, mode: Mode, idle: Option<Idle>, stop: impl Fut
             }
         };
         let hub = Hub::new(context.clone(), settings, &[Reach::Local, Reach::Remote], true).with_sinks(mode);
-        let exit = host(hub, stop.as_mut()).await;
+        let (exit, settings) = host(hub, stop.as_mut()).await;
+        last = Some(settings);
         drop(lease);
         match exit {
             Exit::Yield if patient => pause = Some(HANDOVER),
@@ -98,19 +100,27 @@ async fn serve(context: &Context, mode: Mode, idle: Option<Idle>, stop: impl Fut
     }
 }
 
-async fn host(mut hub: Hub, mut stop: std::pin::Pin<&mut impl Future<Output = ()>>) -> Exit {
+/// Gives back the last good settings.
+async fn host(mut hub: Hub, mut stop: std::pin::Pin<&mut impl Future<Output = ()>>) -> (Exit, Settings) {
     let exit = loop {
         tokio::select! {
             () = &mut stop => break Exit::Quit,
             exit = hub.step() => if let Some(exit) = exit { break exit },
         }
     };
+    let settings = hub.settings().clone();
     hub.stop().await;
-    exit
+    (exit, settings)
+}
+
+/// Once there are threads, Linux stalls for some 10 ms each time that it has to grow the table of descriptors.
+fn reserve_descriptors() {
+    #[cfg(target_os = "linux")]
+    rustix::io::fcntl_dupfd_cloexec(std::io::stderr(), 255).ok();
 }
 
 /// Ready at Ctrl+C or a request to terminate. A hang-up counts only `on_terminal`, so that `nohup` works.
-pub fn stop_signal(on_terminal: bool) -> Result<impl Future<Output = ()>> {
+fn stop_signal(on_terminal: bool) -> Result<impl Future<Output = ()>> {
     cfg_select! {
         unix => {
             use tokio::signal::unix::{SignalKind, signal};

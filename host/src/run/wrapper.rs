@@ -12,20 +12,27 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     let codex = Codex::find()?;
     let child = Command::new(&codex.program).args(&codex.script).args(arguments).spawn();
     let child = child.with_context(|| format!("cannot run {}", codex.program.display()))?;
-    let wait = relay_signals(child)?;
+    let status = attend(child)?;
+    // `ExitCode` has room for one byte, and Windows has codes of four.
+    std::process::exit(exit_code(status))
+}
 
-    // Presence has its own thread, so nothing that goes wrong with it can reach Codex or the terminal.
+/// Starts presence on a thread of its own, so that nothing that goes wrong with it can reach Codex or the terminal.
+/// Returns what ends it.
+fn start_presence() -> impl FnOnce() {
     let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
+    super::reserve_descriptors();
     let presence = crate::supervise::on_thread("presence", async || {
         super::serve(&Context::from_environment()?, Mode::Wrapper, None, async { _ = stopped.await }).await
     });
-    let status = wait()?;
-    drop(stop);
-    if let Ok(runtime) = runtime() {
-        runtime.block_on(async { tokio::time::timeout(std::time::Duration::from_millis(800), presence).await.ok() });
+    move || {
+        drop(stop);
+        runtime()
+            .map(|runtime| {
+                runtime.block_on(async { tokio::time::timeout(std::time::Duration::from_millis(800), presence).await })
+            })
+            .ok();
     }
-    // `ExitCode` has room for one byte, and Windows has codes of four.
-    std::process::exit(exit_code(status))
 }
 
 /// A death by signal becomes 128 plus its number, as in a shell.
@@ -37,45 +44,56 @@ fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or(1)
 }
 
-/// Starts catching signals now, and returns what waits for the child while passing them on.
+/// Waits for Codex, with presence meanwhile, and passes signals on.
 #[cfg(unix)]
-fn relay_signals(mut child: Child) -> Result<impl FnOnce() -> Result<ExitStatus>> {
-    use rustix::process::{Pid, Signal, kill_process};
-    use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+fn attend(mut child: Child) -> Result<ExitStatus> {
+    use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, getpid, kill_process, waitid};
+    use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2};
     use signal_hook::iterator::SignalsInfo;
     use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
     let mut signals =
-        SignalsInfo::<WithRawSiginfo>::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
-    Ok(move || {
-        loop {
-            if let Some(status) = child.try_wait()? {
-                return Ok(status);
-            }
-            for info in signals.wait().filter(|info| info.si_signo != SIGCHLD) {
-                // The terminal sends Ctrl+C to Codex too, and a second one would make it quit.
-                let from_kernel = cfg_select! {
-                    target_os = "linux" => { info.si_code > 0 }
-                    _ => { info.si_pid == 0 }
-                };
-                let from_keyboard = from_kernel && matches!(info.si_signo, SIGINT | SIGQUIT);
-                if let Some(signal) = Signal::from_named_raw(info.si_signo).filter(|_| !from_keyboard) {
-                    kill_process(Pid::from_child(&child), signal).ok();
-                }
+        SignalsInfo::<WithRawSiginfo>::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2])?;
+    let (codex, mut end_presence, mut suspending) = (Pid::from_child(&child), start_presence(), false);
+    loop {
+        if let Some(status) = child.try_wait()? {
+            end_presence();
+            return Ok(status);
+        }
+        // Stopped with the lock in hand, we would freeze the card and keep every other instance out.
+        if suspending
+            && waitid(WaitId::Pid(codex), WaitIdOptions::STOPPED | WaitIdOptions::NOHANG)
+                .is_ok_and(|stopped| stopped.is_some())
+        {
+            end_presence();
+            kill_process(getpid(), Signal::STOP).ok();
+            kill_process(codex, Signal::CONT).ok();
+            (end_presence, suspending) = (start_presence(), false);
+        }
+        for info in signals.wait().filter(|info| info.si_signo != SIGCHLD) {
+            suspending |= info.si_signo == SIGTSTP;
+            // The terminal sends Ctrl+C to Codex too, and a second one would make it quit.
+            let from_kernel = cfg_select! {
+                target_os = "linux" => { info.si_code > 0 }
+                _ => { info.si_pid == 0 }
+            };
+            let from_keyboard = from_kernel && matches!(info.si_signo, SIGINT | SIGQUIT | SIGTSTP);
+            if let Some(signal) = Signal::from_named_raw(info.si_signo).filter(|_| !from_keyboard) {
+                kill_process(codex, signal).ok();
             }
         }
-    })
+    }
 }
 
-/// The console sends Ctrl+C to Codex itself, so we only have to survive it.
+/// Waits for Codex, with presence meanwhile. The console sends Ctrl+C to Codex itself, so we only have to survive it.
 #[cfg(windows)]
-fn relay_signals(mut child: Child) -> Result<impl FnOnce() -> Result<ExitStatus>> {
+fn attend(mut child: Child) -> Result<ExitStatus> {
     use tokio::signal::windows::{ctrl_break, ctrl_c};
 
     let runtime = runtime()?;
-    let listeners = runtime.block_on(async { ctrl_c().and_then(|interrupt| Ok((interrupt, ctrl_break()?))) })?;
-    Ok(move || {
-        let _kept = (runtime, listeners);
-        Ok(child.wait()?)
-    })
+    let _listeners = runtime.block_on(async { (ctrl_c(), ctrl_break()) });
+    let end_presence = start_presence();
+    let status = child.wait();
+    end_presence();
+    Ok(status?)
 }

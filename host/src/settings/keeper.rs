@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use plugins_api::sys::jsonc::Document;
 use plugins_api::sys::wake::{self, Waker};
 use plugins_api::{Command, Context, Order, Outcome};
@@ -14,8 +14,14 @@ use crate::supervise::on_thread;
 /// Lets an editor finish a save of several steps before we call its file broken.
 const SAVE_TIME: Duration = Duration::from_millis(100);
 
-/// New settings or why there are none, and whoever waits to hear of them.
-type Update = (Result<Settings, String>, Option<(oneshot::Sender<Outcome>, Outcome)>);
+pub struct Update {
+    /// The settings now in force.
+    pub settings: Settings,
+    /// Why they are not the file's.
+    pub error: Option<String>,
+    /// Whoever asked for the change, and what to tell them once it is in force.
+    pub reply: Option<(oneshot::Sender<Outcome>, Outcome)>,
+}
 
 pub struct Keeper {
     orders: mpsc::UnboundedSender<Order>,
@@ -32,32 +38,31 @@ impl Keeper {
                 Waker::for_files(context.timing, on_disk.then(|| context.config_path()).into_iter().collect());
             // The file may have changed since the host read it.
             let mut order: Option<Order> = None;
-            let mut broken = false;
+            let mut error = None;
             loop {
-                let change = order.as_ref().map(|(change, _)| change).filter(|change| **change != Command::Reload);
-                let mut outcome = Ok(());
-                let mut loaded = if on_disk {
-                    outcome = change.map_or(Ok(()), |change| edit::save(&context, change));
-                    reload(&context, &settings)
+                let before = (settings.clone(), error.take());
+                let reply =
+                    order.take().map(|(change, reply)| (reply, make(&context, &mut settings, &change, on_disk)));
+                // After a change that could not be saved, the file would undo it.
+                if on_disk && reply.as_ref().is_none_or(|(_, outcome)| outcome.is_ok()) {
+                    let mut loaded = settings.reload(&context);
+                    if loaded.is_err() {
+                        tokio::time::sleep(SAVE_TIME).await;
+                        loaded = settings.reload(&context);
+                    }
+                    match loaded {
+                        Ok(loaded) => settings = loaded,
+                        Err(failure) => error = Some(format!("{failure:#}")),
+                    }
                 } else {
-                    in_memory(&context, &settings, change)
-                };
-                if loaded.is_err() && order.is_none() {
-                    tokio::time::sleep(SAVE_TIME).await;
-                    loaded = reload(&context, &settings);
+                    error.clone_from(&before.1);
                 }
-                let loaded = loaded.map_err(|error| format!("{error:#}"));
-                let outcome = outcome
-                    .map_err(|error| format!("{error:#}"))
-                    .and(loaded.as_ref().map(|_| "saved".into()).map_err(String::clone));
-                if order.is_some() || broken || loaded.as_ref() != Ok(&settings) {
-                    broken = loaded.is_err();
-                    settings = loaded.clone().unwrap_or(settings);
-                    outbox.send((loaded, order.take().map(|(_, reply)| (reply, outcome)))).ok();
+                if reply.is_some() || (&settings, &error) != (&before.0, &before.1) {
+                    outbox.send(Update { settings: settings.clone(), error: error.clone(), reply }).ok();
                 }
                 tokio::select! {
                     () = waker.wait_for_save() => {}
-                    () = symlinks_moved(&context, &settings), if !broken && !settings.rules.0.is_empty() => {}
+                    () = symlinks_moved(&context, &settings), if error.is_none() && !settings.rules.0.is_empty() => {}
                     next = inbox.recv() => match next {
                         Some(next) => order = Some(next),
                         None => return Ok(()),
@@ -87,17 +92,31 @@ async fn symlinks_moved(context: &Context, settings: &Settings) {
     }
 }
 
-fn reload(context: &Context, last: &Settings) -> Result<Settings> {
-    match super::read(context)? {
-        Some(file) => Settings::new(context, file, last.idle),
-        None if last.file.as_object().is_some_and(|file| file.is_empty()) => Ok(last.clone()),
-        // An editor in the middle of a save must not switch privacy off.
-        None => bail!("{} is empty or missing; write {{}} to go back to the defaults", context.config_path().display()),
+/// A change that hides more holds even if it cannot be saved. None is written over a file that is broken or missing.
+fn make(context: &Context, settings: &mut Settings, change: &Command, on_disk: bool) -> Outcome {
+    let in_memory = || {
+        let document = Document::parse(&settings.file.to_string())?;
+        edit::apply(context, &document, change)?;
+        Settings::new(context, document.value(), settings.idle)
+    };
+    let save = || {
+        // A value that is wrong may be the very one that this change corrects.
+        if super::read(context)?.is_none() {
+            settings.reload(context)?;
+        }
+        edit::save(context, change)
+    };
+    let saved: Result<()> = if on_disk { save() } else { Ok(()) };
+    match (saved, in_memory()) {
+        (Ok(()), _) if on_disk => Ok("saved".into()),
+        (Ok(()), changed) => changed
+            .map(|changed| *settings = changed)
+            .map(|()| "changed, for this run".into())
+            .map_err(|error| format!("{error:#}")),
+        (Err(error), Ok(changed)) if changed.hides_more_than(settings) => {
+            *settings = changed;
+            Err(format!("it holds until the file next changes, but was not saved: {error:#}"))
+        }
+        (Err(error), _) => Err(format!("{error:#}")),
     }
-}
-
-fn in_memory(context: &Context, last: &Settings, change: Option<&Command>) -> Result<Settings> {
-    let document = Document::parse(&last.file.to_string())?;
-    change.map_or(Ok(()), |change| edit::apply(context, &document, change))?;
-    Settings::new(context, document.value(), last.idle)
 }

@@ -9,7 +9,7 @@ mod rules;
 
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, anyhow, ensure};
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use figment::Figment;
 use figment::providers::Serialized;
 pub use keeper::Keeper;
@@ -30,6 +30,8 @@ pub const REPOSITORY: &str = "{repository}";
 pub struct Settings {
     pub config: Arc<Config>,
     pub rules: Rules,
+    /// The user's home folder, with and without its symlinks.
+    pub homes: Vec<String>,
     pub details: Template,
     pub state: Template,
     /// What was wrong under `privacy`, which has therefore failed closed.
@@ -43,6 +45,18 @@ pub struct Settings {
 impl Settings {
     pub fn load(context: &Context, idle: Option<Idle>) -> Result<Self> {
         Self::new(context, read(context)?.unwrap_or_else(|| json!({})), idle)
+    }
+
+    /// The file as it is now. One that has become empty or missing is an error: an editor in the middle of a save
+    /// must not switch privacy off.
+    pub fn reload(&self, context: &Context) -> Result<Self> {
+        match read(context)? {
+            Some(file) => Self::new(context, file, self.idle),
+            None if self.file == json!({}) => Ok(self.clone()),
+            None => {
+                bail!("{} is empty or missing; write {{}} to go back to the defaults", context.config_path().display())
+            }
+        }
     }
 
     /// Any error names the file.
@@ -69,6 +83,11 @@ impl Settings {
         let fix = format!("correct it in {}", context.config_path().display());
         Ok(Self {
             rules: Rules::new(context, &config.privacy.projects),
+            homes: [Ok(context.home.clone()), dunce::canonicalize(&context.home)]
+                .iter()
+                .flatten()
+                .map(|home| home.to_string_lossy().into())
+                .collect(),
             details: template("details", &config.display.details_template, details)?,
             state: template("state", &config.display.state_template, state)?,
             problems: faults
@@ -109,7 +128,7 @@ impl Settings {
 }
 
 /// The file's content, or `None` if it is missing or empty.
-pub fn read(context: &Context) -> Result<Option<Value>> {
+fn read(context: &Context) -> Result<Option<Value>> {
     let path = context.config_path();
     let content = || jsonc::read(&path)?.map_or(Ok(None), |text| jsonc::parse(&text));
     content().with_context(|| path.display().to_string())

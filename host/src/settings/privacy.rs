@@ -13,30 +13,37 @@ pub fn read(file: &Value, layout: &Layout) -> (Privacy, Vec<String>) {
     for field in layout.fields.iter().filter(|field| field.enabled == Some(false)) {
         valid.insert(switch(field.field).into(), false.into());
     }
-    let switches = json!(Privacy::default());
-    for (key, section) in file.as_object().into_iter().flatten() {
-        let misplaced = key.to_lowercase().starts_with("priva") || key != "enabled" && switches.get(key).is_some();
-        match section.as_object() {
-            Some(section) if key == "privacy" => {
-                for (key, value) in section {
-                    if let ("projects", Value::Array(listed)) = (key.as_str(), value) {
-                        for (index, listed) in listed.iter().enumerate() {
-                            rule(&format!("privacy.projects.{index}"), listed)
-                                .map_or_else(|fault| faults.push(fault.to_string()), |rule| rules.push(rule));
-                        }
-                    } else if let Err(fault) = extract::<Privacy>("privacy", &json!({key: value})) {
-                        faults.push(fault.to_string());
-                    } else {
-                        valid.insert(key.clone(), value.clone());
-                    }
-                }
+    for (key, value) in file["privacy"].as_object().into_iter().flatten() {
+        if let ("projects", Value::Array(listed)) = (key.as_str(), value) {
+            for (index, listed) in listed.iter().enumerate() {
+                rule(&format!("privacy.projects.{index}"), listed)
+                    .map_or_else(|fault| faults.push(fault.to_string()), |rule| rules.push(rule));
             }
-            _ if misplaced => faults.push(format!("{key}: privacy settings go inside \"privacy\": {{ … }}")),
-            _ => {}
+        } else if let Err(fault) = extract::<Privacy>("privacy", &json!({key: value})) {
+            faults.push(fault.to_string());
+        } else {
+            valid.insert(key.clone(), value.clone());
         }
     }
+    let misplaced = misplaced("", file, &json!(Privacy::default()));
+    faults.extend(
+        misplaced.iter().map(|key| format!("{key}: privacy settings go inside a top-level \"privacy\": {{ … }}")),
+    );
     let privacy: Privacy = extract("privacy", &valid.into()).unwrap_or_default();
     (Privacy { enabled: privacy.enabled || !faults.is_empty(), projects: rules, ..privacy }, faults)
+}
+
+/// The keys outside the `privacy` object that look as if they were meant for it.
+fn misplaced(prefix: &str, value: &Value, switches: &Value) -> Vec<String> {
+    let check = |(key, value): (&String, &Value)| match (prefix, key.as_str()) {
+        ("", "pricing" | "plugins") => Vec::new(),
+        ("", "privacy") if value.is_object() => Vec::new(),
+        _ if key.to_lowercase().starts_with("priva") || key != "enabled" && switches.get(key).is_some() => {
+            vec![format!("{prefix}{key}")]
+        }
+        _ => misplaced(&format!("{prefix}{key}."), value, switches),
+    };
+    value.as_object().into_iter().flatten().flat_map(check).collect()
 }
 
 fn rule(key: &str, listed: &Value) -> Result<FolderRule> {
@@ -49,6 +56,10 @@ fn rule(key: &str, listed: &Value) -> Result<FolderRule> {
     ensure!(
         rules::is_anchored(path),
         "{key}.path: found \"{path}\", expected a path that starts with /, ~/, a drive or **/"
+    );
+    ensure!(
+        rules::is_well_formed(path),
+        "{key}.path: found \"{path}\"; ** must stand alone between slashes, and {{a,b}} needs a rule for each"
     );
     let named = rule.alias.as_deref().is_some_and(|alias| !alias.trim().is_empty());
     ensure!(rule.mode != RuleMode::Alias || named, "{key}.alias: the mode \"alias\" needs one");

@@ -33,6 +33,14 @@ pub fn is_anchored(path: &str) -> bool {
     path.starts_with('/') || path.starts_with("~/") || path.starts_with("**/")
 }
 
+/// A pattern that could match nothing must not pass for a rule.
+pub fn is_well_formed(path: &str) -> bool {
+    let has_alternatives =
+        path.split_once('{').and_then(|(_, rest)| rest.split_once('}')).is_some_and(|(inside, _)| inside.contains(','));
+    let path = normal(path);
+    !has_alternatives && (!path.contains(['*', '?']) || Pattern::new(&path).is_ok())
+}
+
 /// One spelling for a path from any system: `C:\a\` and WSL's `/mnt/c/a` are the same folder.
 fn normal(path: &str) -> String {
     let path = path.trim_start_matches(r"\\?\").replace('\\', "/");
@@ -144,7 +152,7 @@ mod tests {
             ("~/c*/secret", "/home/ada/code/x/secret", None, false),
             ("**/secret", "/srv/a/secret/x", None, true),
             ("/srv/[old]", "/srv/[old]/x", None, true),
-            (r"C:\Work\**", "/mnt/c/work/x", None, true),
+            (r"C:\Code\**", "/mnt/c/code/x", None, true),
             ("/mnt/c/Work", r"\\?\C:\Work\x", None, true),
             (r"\\wsl$\Ubuntu\home\a", "/home/a/x", None, true),
             ("/**", "/anything", None, true),

@@ -270,7 +270,7 @@ fn a_codex_process_joins_its_session_only_on_evidence() {
     let codex = |pid: u32, argv: &[&str]| {
         add_process(
             &home,
-            &json!({"pid": pid, "ppid": 1, "comm": "codex", "argv": argv, "cwd": "/work/shop", "startTicks": 90_000}),
+            &json!({"pid": pid, "ppid": 1, "comm": "codex", "argv": argv, "cwd": "/code/shop", "startTicks": 90_000}),
         )
     };
     let pids = || {

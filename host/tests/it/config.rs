@@ -119,6 +119,7 @@ fn a_write_keeps_comments_and_unknown_keys_and_refuses_what_is_wrong() {
         ("privacy.show_cost", "maybe", "true or false"),
         ("privacy.show_costs", "false", "not a setting"),
         ("openai_plan.tier", "max", "`plus`"),
+        ("plugins.discord-cli.interval_seconds", "2", "4 to 20"),
     ] {
         let output = home.run(&["config", "set", key, value]);
         assert!(output.code == 1 && output.err.contains(cause), "{output:?}");
@@ -184,4 +185,6 @@ fn a_config_that_is_a_symlink_stays_one_and_is_watched() {
     assert!(home.config_path().is_symlink() && read_json(&target)["presence_enabled"] == false);
     write(&target, home.config(json!({})).to_string());
     home.await_status("/paused", false);
+    fs::remove_file(&target).unwrap();
+    assert!(home.run(&["config", "show"]).err.contains("a link to a file that is missing"));
 }

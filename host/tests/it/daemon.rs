@@ -26,7 +26,7 @@ struct Daemon(Arc<Mutex<State>>);
 impl Daemon {
     /// It has one idle thread. Its version is not known beforehand, so it is connected to once that has a lock.
     fn start(home: &Home, rollout: &Rollout) -> Self {
-        let thread = json!({"id": rollout.id, "status": {"type": "idle"}, "cwd": "/work/shop", "originator": "codex-tui", "source": "vscode"});
+        let thread = json!({"id": rollout.id, "status": {"type": "idle"}, "cwd": "/code/shop", "originator": "codex-tui", "source": "vscode"});
         let daemon = Self(Arc::new(Mutex::new(State {
             user_agent: "codex-tui/0.177.4 (test)".into(),
             thread,

@@ -131,3 +131,16 @@ fn install_appends_is_idempotent_and_is_undone() {
     write(&path, "{\"hooks\": ");
     assert_eq!((home.run(&["hooks", "install"]).code, fs::read_to_string(&path).unwrap()), (1, "{\"hooks\": ".into()));
 }
+
+#[test]
+fn the_wait_of_a_subagent_that_was_killed_ends_with_the_next_turn() {
+    let home = Home::new();
+    let mut root = Rollout::with(&home.codex, 20, json!({}));
+    let id = read_json(fixtures("hooks/permission-request-subagent.json"))["agent_id"].take();
+    Rollout::with(&home.codex, 10, json!({"id": id, "parent_thread_id": root.id})).run("make");
+    fire(&home, &root, "permission-request-subagent");
+    assert_eq!(doing(&home), "Waiting for approval");
+    root.age = -1;
+    root.start();
+    assert_eq!(doing(&home), "Thinking");
+}

@@ -176,6 +176,9 @@ fn anything_wrong_under_privacy_turns_privacy_mode_on_and_is_named() {
         (json!({"privacy": {"projects": [{"path": "/a", "mode": "hidden"}]}}), "privacy.projects.0.mode"),
         (json!({"privacy": {"projects": [{"path": "clients", "mode": "hide"}]}}), "privacy.projects.0.path"),
         (json!({"privacy": {"projects": [{"path": "/a", "mode": "alias"}]}}), "privacy.projects.0.alias"),
+        (json!({"privacy": {"projects": [{"path": "~/clients**", "mode": "hide"}]}}), "privacy.projects.0.path"),
+        (json!({"privacy": {"projects": [{"path": "~/{a,b}/**", "mode": "hide"}]}}), "privacy.projects.0.path"),
+        (json!({"display": {"show_project_name": false}}), "display.show_project_name"),
         (json!({"privacy": true}), "privacy"),
         (json!({"Privacy": {"enabled": true}}), "Privacy"),
         (json!({"show_cost": false}), "show_cost"),
@@ -220,4 +223,33 @@ fn a_home_folder_is_not_published_by_its_users_name() {
     let home = Home::new();
     Rollout::with(&home.codex, 0, json!({"cwd": "/home/ada-lovelace", "git": null}));
     assert_eq!(home.get("/card/details"), "Thinking - home folder");
+    Rollout::with(&home.codex, 0, json!({"cwd": home.path, "git": null})).run("make");
+    assert_eq!(home.get("/card/details"), "Running make - home folder");
+}
+
+#[test]
+fn a_hidden_model_is_not_named_by_its_limits() {
+    let home = Home::with(json!({"privacy": {"show_model": false}}));
+    Rollout::new(&home, "shop").limits(json!({"limit_id": "codex_x", "limit_name": "Spark"}));
+    assert_eq!(home.get("/card/state"), "Model 5h 88% • Model 7d 66%");
+}
+
+#[test]
+fn while_the_file_is_gone_its_rules_hold_and_publishing_can_still_be_paused() {
+    let home = Home::with(json!({"privacy": {"projects": [{"path": "/work", "mode": "hide"}]}}));
+    let discord = Discord::new(&home);
+    Rollout::new(&home, "shop");
+    let service = home.start(&["--service"]);
+    fs::remove_file(home.config_path()).unwrap();
+    assert!(home.run(&["resume"]).err.contains("empty or missing") && !home.config_path().exists());
+    assert_eq!(home.get("/card/state"), "Waiting for session");
+    assert!(home.run(&["pause"]).err.contains("was not saved"));
+    assert_eq!(home.get("/paused"), true);
+
+    home.configure(json!({"privacy": {"projects": [{"path": "/work", "mode": "hide"}]}}));
+    let foreground = home.start(&[]);
+    fs::remove_file(home.config_path()).unwrap();
+    drop(foreground);
+    eventually(|| home.log(), |log| log.contains("not publishing until this is corrected"));
+    assert!(!format!("{:?}", discord.updates()).contains("shop") && home.get("/running/pid") != service.pid());
 }

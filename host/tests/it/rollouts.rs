@@ -60,7 +60,7 @@ fn without_events_and_with_a_frozen_mtime_growth_is_still_followed() {
 #[test]
 fn times_come_from_the_lines_and_not_from_the_mtime() {
     let home = Home::new();
-    Rollout::with(&home.codex, 3 * DAY, json!({"cwd": "/work/touched"}));
+    Rollout::with(&home.codex, 3 * DAY, json!({"cwd": "/code/touched"}));
     set_modified(&Rollout::new(&home, "frozen").path, ago(DAY));
     assert_eq!((home.get("/sessions/0/project"), home.get("/sessions/1")), (json!("frozen"), Value::Null));
 }
@@ -266,7 +266,7 @@ fn without_a_lock_only_a_codex_that_takes_locks_has_ended() {
 fn a_held_lock_means_live_and_a_killed_writer_leaves_the_card() {
     let home = Home::new();
     let (discord, mut rollout) = (Discord::new(&home), Rollout::new(&home, "shop"));
-    let mut silent = Rollout::with(&home.codex, 30 * DAY, json!({"cwd": "/work/silent"}));
+    let mut silent = Rollout::with(&home.codex, 30 * DAY, json!({"cwd": "/code/silent"}));
     set_modified(&silent.finish().path, ago(30 * DAY));
     let (writer, _desktop) = (rollout.run("sleep 9").hold_lock(), silent.hold_lock());
     let _running = home.start(&[]);
@@ -278,4 +278,41 @@ fn a_held_lock_means_live_and_a_killed_writer_leaves_the_card() {
     // Resuming would block here if we had taken the lock.
     let _resumed = rollout.hold_lock();
     home.await_status("/sessions/0/liveness", "live");
+}
+
+#[test]
+fn a_model_chosen_in_mid_turn_does_not_reprice_that_turn() {
+    let home = Home::new();
+    let mut rollout = Rollout::new(&home, "shop");
+    rollout.line("event_msg", json!({"type": "thread_settings_applied", "thread_settings": {"model": "gpt-6-luna"}}));
+    rollout.line("token_usage_record", json!({"usage": {"input_tokens": 100_000}}));
+    assert_eq!([home.get("/sessions/0/model"), home.get("/sessions/0/cost_usd")], [json!("gpt-6-luna"), json!(0.8)]);
+}
+
+#[test]
+fn lines_from_before_the_clock_was_set_back_own_neither_card_nor_limits() {
+    let home = Home::new();
+    Rollout::with(&home.codex, -7200, json!({"cwd": "/code/ahead"})).limits(json!({"primary": {"used_percent": 1}}));
+    Rollout::new(&home, "shop").limits(json!({}));
+    assert_eq!(home.ok(&["status", "--format", "{details} | {first_limit}"]), "Thinking - shop (main) | 5h 88%\n");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_command_that_a_killed_codex_left_is_not_running_once_another_resumes() {
+    let home = Home::new();
+    let mut rollout = Rollout::with(&home.codex, 600, json!({}));
+    write(rollout.run("make").lock_path(), "");
+    let codex = home.path.join("codex");
+    std::os::unix::fs::symlink("/bin/sleep", &codex).unwrap();
+    let _resumed = Running(
+        std::process::Command::new("flock")
+            .arg("--no-fork")
+            .arg(rollout.lock_path())
+            .arg(codex)
+            .arg("600")
+            .spawn()
+            .unwrap(),
+    );
+    assert_eq!(home.await_status("/sessions/0/activity/kind", "waiting")["sessions"][0]["liveness"], "live");
 }

@@ -66,3 +66,26 @@ fn a_wrapper_survives_a_second_wrapper_and_a_takeover() {
     home.await_instance(second.pid());
     assert_eq!(lines(&home, "signals"), [""; 0]);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_suspended_wrapper_gives_up_presence_until_it_is_resumed() {
+    use std::os::unix::process::CommandExt;
+
+    let home = Home::new();
+    let discord = Discord::new(&home);
+    home.script("codex", PATIENT_CODEX);
+    // In a group of its own, as a shell would start it.
+    let mut wrapper = Running(home.command(&["codex"]).process_group(0).spawn().unwrap());
+    discord.await_card(Value::is_object);
+    wrapper.signal(Signal::TSTP);
+    eventually(
+        || std::fs::read_to_string(format!("/proc/{}/stat", wrapper.pid())).unwrap(),
+        |stat| stat.contains(") T "),
+    );
+    assert_eq!((home.get("/running"), discord.updates().pop().unwrap().activity), (Value::Null, Value::Null));
+    wrapper.signal(Signal::CONT);
+    home.await_instance(wrapper.pid());
+    wrapper.signal(Signal::TERM);
+    assert_eq!(wrapper.exit_code(), Some(9));
+}

@@ -5,6 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Activity, Check, ContextUse, Ledger, Limits, PlanSignal, Provider, Step, Surface};
 
+/// Whether a recorded time is too far in the future to be put down to two clocks that differ a little.
+pub fn is_far_ahead(time: Timestamp, now: Timestamp) -> bool {
+    time.duration_since(now).as_mins() >= 5
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
     /// More is on its way, such as the totals of a large file. One-shot commands wait for it, up to a deadline.

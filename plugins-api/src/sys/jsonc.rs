@@ -19,6 +19,9 @@ fn options() -> ParseOptions {
 /// The file's text, or `None` if there is no file.
 pub fn read(path: &Path) -> Result<Option<String>> {
     match files::read_text(path, MIB) {
+        Err(error) if error.kind() == ErrorKind::NotFound && path.is_symlink() => {
+            bail!("it is a link to a file that is missing")
+        }
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         text => Ok(Some(text?)),
     }

@@ -83,8 +83,8 @@ fn gauge(state: &State, limits: &Limits, window: &Window, names: usize, width: u
         window.resets_at.map(|at| format!(", resets {}", label::moment(at, now, &state.zone))).unwrap_or_default();
     Row::from(vec![
         span(name + " ", STRONG),
-        span("█".repeat(filled), style),
-        span("░".repeat(cells.saturating_sub(filled)), QUIET),
+        span("■".repeat(filled), style),
+        span("·".repeat(cells.saturating_sub(filled)), QUIET),
         span(format!(" {:>3}% left", window.left_percent), if style == GOOD { PLAIN } else { style }),
         span(resets, PLAIN),
     ])

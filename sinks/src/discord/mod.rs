@@ -11,7 +11,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use async_trait::async_trait;
 use images::Images;
 use ipc::{Link, Reply};
@@ -47,11 +47,18 @@ inventory::submit! {
 #[serde(default)]
 struct Settings {
     /// The least time between two cards, from 4 to 20.
+    #[serde(deserialize_with = "interval")]
     interval_seconds: u64,
     /// Where an application's image keys are looked up, once you use an application or a key of your own.
     api_url: String,
     /// The command that reaches Discord on Windows from inside WSL. Without it, our `.exe` is looked for on PATH.
     relay: Vec<String>,
+}
+
+fn interval<'de, D: serde::Deserializer<'de>>(input: D) -> Result<u64, D::Error> {
+    Some(u64::deserialize(input)?)
+        .filter(|seconds| (4..=20).contains(seconds))
+        .ok_or_else(|| serde::de::Error::custom("expected 4 to 20"))
 }
 
 impl Default for Settings {
@@ -71,7 +78,7 @@ struct Discord {
 
 fn create(public: &PublicSettings, application: Application) -> Result<Box<dyn Sink<Public>>> {
     let settings: Settings = public.section()?;
-    ensure!((4..=20).contains(&settings.interval_seconds), "interval_seconds must be from 4 to 20");
+
     let id = if application == Application::Cli { &public.cli_application } else { &public.desktop_application };
     Ok(Box::new(Discord {
         application,

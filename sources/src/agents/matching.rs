@@ -1,6 +1,8 @@
 //! Pairs pi processes, and OMP processes without a breadcrumb, with session files, by folder and time.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ffi::OsString;
+use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
@@ -67,7 +69,7 @@ impl Matcher {
         let now = Timestamp::now();
         for ((_, cwd, ..), group) in &groups {
             let folders: BTreeSet<PathBuf> = folders_of(group[0]).into_iter().collect();
-            let mut free = cwd.map(|cwd| candidates(&folders, cwd, group[0].started_at - SLACK)).unwrap_or_default();
+            let mut free = cwd.map(|cwd| candidates(&folders, cwd, group)).unwrap_or_default();
             self.searched.extend(folders);
             let is_anothers = |file: &Candidate| {
                 let owner = self.owners.get(&file.path).filter(|(pid, _)| !group.iter().any(|agent| agent.pid == *pid));
@@ -138,14 +140,27 @@ fn could_follow(own: &Candidate, next: &Candidate, started_at: Timestamp) -> boo
     }
 }
 
-/// The files of sessions in `cwd` that were written since `since`, oldest first.
-fn candidates(folders: &BTreeSet<PathBuf>, cwd: &Path, since: Timestamp) -> Vec<Candidate> {
+/// The files of sessions in `cwd` that were written since the first of `agents` began, oldest first.
+fn candidates(folders: &BTreeSet<PathBuf>, cwd: &Path, agents: &[&Agent]) -> Vec<Candidate> {
     let files = folders.iter().flat_map(|folder| std::fs::read_dir(folder).into_iter().flatten().flatten());
-    let files = files.filter(|entry| entry.file_name().as_encoded_bytes().ends_with(b".jsonl"));
-    let written =
-        files.filter_map(|entry| Some((Timestamp::try_from(entry.metadata().ok()?.modified().ok()?).ok()?, entry)));
-    let mut recent: Vec<_> =
-        written.filter(|(modified, _)| *modified >= since).map(|(modified, entry)| (modified, entry.path())).collect();
+    let mut files: Vec<_> = files
+        .map(|entry| (entry.file_name(), entry))
+        .filter(|(name, _)| name.as_encoded_bytes().ends_with(b".jsonl"))
+        .collect();
+    // Names begin with the time of creation. A long history is only looked through if the newest files leave a
+    // process without one.
+    let split = files.len().saturating_sub(MOST_CANDIDATES);
+    if split > 0 {
+        files.select_nth_unstable_by(split, |a, b| a.0.cmp(&b.0));
+    }
+    let written = |(_, entry): &(OsString, DirEntry)| {
+        let modified = Timestamp::try_from(entry.metadata().ok()?.modified().ok()?).ok()?;
+        (modified + SLACK >= agents[0].started_at).then(|| (modified, entry.path()))
+    };
+    let mut recent: Vec<_> = files[split..].iter().filter_map(written).collect();
+    if recent.len() < agents.len() {
+        recent.extend(files[..split].iter().filter_map(written));
+    }
     recent.sort_by(|a, b| b.cmp(a));
     let same = |folder: &PathBuf| folder == cwd || dunce::canonicalize(folder).is_ok_and(|real| real == cwd);
     let read = |(modified, path): (Timestamp, PathBuf)| {

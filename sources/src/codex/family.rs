@@ -103,13 +103,20 @@ impl<'a> Family<'a> {
         let newest = self.own().next_back()?;
         let rollout = newest.rollout();
         let own = || self.own().rev().map(File::rollout);
-        let model =
-            own().find_map(|rollout| rollout.model.clone()).filter(|_| own().any(|rollout| rollout.ran_a_model));
+        let model = own().find_map(|rollout| rollout.model.clone()).filter(|_| own().any(Rollout::ran_a_model));
         let window = own().find_map(|rollout| rollout.context_window.get());
         let window = window.or_else(|| catalog::model(model.as_deref()?)?.window).unwrap_or(USUAL_WINDOW);
         let exact = self.files.iter().all(|file| file.tail.is_exact());
 
         let mut progress: Vec<Progress> = own().find_map(|rollout| rollout.turn.progress()).into_iter().collect();
+        // A turn left open by a Codex that was killed stays so in the file when another resumes the thread.
+        let resumed_by = locks.and_then(|locks| locks.writer_start(self.root));
+        for left in progress
+            .iter_mut()
+            .filter(|own| resumed_by.is_some_and(|start| start.duration_since(own.at).as_secs() > 10))
+        {
+            *left = Progress::new(left.witness, Kind::Waiting, left.at);
+        }
         let mut subagents = 0;
         for helper in self.files.iter().filter(|file| file.is_helper()) {
             let (Some(thread), Some(mut own)) = (helper.thread(), helper.rollout().turn.progress()) else { continue };
@@ -120,7 +127,8 @@ impl<'a> Family<'a> {
                 _ => rollout.turn.started_at <= Some(own.at),
             };
             if !alive {
-                own = Progress::new(own.witness, Kind::Waiting, own.at);
+                // As of the present turn, so that it also ends a wait that a hook reported.
+                own = Progress::new(own.witness, Kind::Waiting, own.at.max(rollout.turn.started_at.unwrap_or(own.at)));
             }
             subagents += 1;
             progress.push(Progress { thread: Some(thread.into()), ..own });

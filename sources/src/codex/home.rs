@@ -179,7 +179,7 @@ impl Home {
                     )
                 })
                 .collect();
-            let open: Vec<&String> = self.locks.iter().flat_map(Locks::open).collect();
+            let open: BTreeSet<&String> = self.locks.iter().flat_map(Locks::open).collect();
             let born = |id: &String| roots.get(id).copied().unwrap_or_else(|| birth(id));
             let lost: BTreeSet<&String> =
                 roots.keys().chain(open.iter().copied()).filter(|id| !self.located.contains(*id)).collect();
@@ -235,7 +235,7 @@ impl Home {
             let open = self
                 .locks
                 .as_ref()
-                .is_some_and(|locks| locks.open().any(|id| family.files.iter().any(|file| file.thread() == Some(id))));
+                .is_some_and(|locks| family.files.iter().filter_map(|file| file.thread()).any(|id| locks.is_open(id)));
             let forgotten = !open
                 && silence(family.files.iter().map(|file| file.touched).max().max(ended_at))
                     > Some(self.timing.horizon());

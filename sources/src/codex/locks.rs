@@ -4,6 +4,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
+use plugins_api::sys::process::Table;
+
 pub const FOLDER: &str = "thread-writer-locks";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,11 +25,13 @@ pub struct Locks {
     files: Option<BTreeSet<String>>,
     /// `None` where the system does not tell.
     holders: Option<HashMap<String, u32>>,
+    /// When each holder that is a Codex began.
+    starts: HashMap<u32, Timestamp>,
 }
 
 impl Locks {
     pub fn new(codex_home: &Path) -> Self {
-        Self { folder: codex_home.join(FOLDER), files: None, holders: None }
+        Self { folder: codex_home.join(FOLDER), files: None, holders: None, starts: HashMap::new() }
     }
 
     /// Asking the kernel blocks for milliseconds, so it is asked only if `suspect` or if something has changed.
@@ -39,7 +44,15 @@ impl Locks {
         let holder_gone =
             || self.holders().collect::<BTreeSet<_>>().iter().any(|pid| !Path::new(&format!("/proc/{pid}")).exists());
         if suspect || files != self.files || holder_gone() {
-            self.holders = files.as_ref().and_then(|files| holders(&self.folder, files));
+            let mut table = Table::new(None);
+            self.holders = files.as_ref().and_then(|files| holders(&self.folder, files, &mut table));
+            let start = |pid| {
+                table
+                    .name(pid)
+                    .filter(|name| name.starts_with("codex"))
+                    .and_then(|_| Some((pid, table.inspect(pid)?.started_at)))
+            };
+            self.starts = self.holders().collect::<BTreeSet<_>>().into_iter().filter_map(start).collect();
             self.files = files;
         }
     }
@@ -52,9 +65,17 @@ impl Locks {
         }
     }
 
+    pub fn writer_start(&self, thread: &str) -> Option<Timestamp> {
+        self.starts.get(self.holders.as_ref()?.get(thread)?).copied()
+    }
+
+    pub fn is_open(&self, thread: &str) -> bool {
+        self.files.is_some() && matches!(self.of(thread), Lock::Held(_) | Lock::Unknowable)
+    }
+
     /// The threads that are open, or may be.
     pub fn open(&self) -> impl Iterator<Item = &String> {
-        self.files.iter().flatten().filter(|thread| self.of(thread) != Lock::Abandoned)
+        self.files.iter().flatten().filter(|thread| self.is_open(thread))
     }
 
     pub fn holders(&self) -> impl Iterator<Item = u32> {
@@ -72,41 +93,63 @@ pub fn open_threads(codex_home: &Path, pid: Option<u32>) -> usize {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn holders(_folder: &Path, _threads: &BTreeSet<String>) -> Option<HashMap<String, u32>> {
+fn holders(_: &Path, _: &BTreeSet<String>, _: &mut Table) -> Option<HashMap<String, u32>> {
     None
 }
 
 #[cfg(target_os = "linux")]
-fn holders(folder: &Path, threads: &BTreeSet<String>) -> Option<HashMap<String, u32>> {
+fn holders(folder: &Path, threads: &BTreeSet<String>, table: &mut Table) -> Option<HashMap<String, u32>> {
     use std::os::unix::fs::MetadataExt;
 
-    use plugins_api::sys::files::list;
-    use rustix::fs::{major, minor};
+    /// With more processes than this, the kernel's table is the quicker way.
+    const FEW_PROCESSES: usize = 1000;
 
-    if threads.is_empty() {
-        return Some(HashMap::new());
-    }
-    let table = std::fs::read_to_string("/proc/locks").ok()?;
-    // `3: FLOCK  ADVISORY  WRITE 77 fe:00:10010872 0 EOF`; a waiter's line has `->` in place of the kind.
-    let held = table.lines().filter_map(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
-        [_, "FLOCK", _, "WRITE", pid, file, ..] => {
-            let (device, inode) = file.rsplit_once(':')?;
-            Some((inode.parse::<u64>().ok()?, device, pid.parse::<u32>().ok()?))
+    let inode = |thread: &String| Some(folder.join(format!("{thread}.lock")).metadata().ok()?.ino());
+    let mut wanted: HashMap<u64, &String> =
+        threads.iter().filter_map(|thread| Some((inode(thread)?, thread))).collect();
+    let mut found = HashMap::new();
+    // Reading the kernel's table blocks for some 10 ms, so Codex's own processes are asked first.
+    let pids =
+        Some(&mut *table).filter(|_| !wanted.is_empty()).map(Table::pids).filter(|pids| pids.len() <= FEW_PROCESSES);
+    for pid in pids.into_iter().flatten().rev() {
+        if !wanted.is_empty() && table.name(pid).is_some_and(|name| name.starts_with("codex")) {
+            found.extend(locks_of(pid).filter_map(|(pid, inode)| Some((wanted.remove(&inode)?.clone(), pid))));
         }
-        _ => None,
-    });
-    let held: Vec<_> = held.collect();
-    let holder = |thread: &String| {
-        let name = format!("{thread}.lock");
-        let file = folder.join(&name).metadata().ok()?;
-        let own_device = format!("{:02x}:{:02x}", major(file.dev()), minor(file.dev()));
-        // On btrfs and overlayfs the table names another device than `stat` does.
-        let has_open = |pid| {
-            list(Path::new(&format!("/proc/{pid}/fd"))).any(|fd| fd.read_link().is_ok_and(|path| path.ends_with(&name)))
-        };
-        let found =
-            held.iter().find(|(inode, device, pid)| *inode == file.ino() && (*device == own_device || has_open(pid)));
-        Some((thread.clone(), found?.2))
+    }
+    if !wanted.is_empty() {
+        let listed = std::fs::read_to_string("/proc/locks").ok()?;
+        found.extend(
+            listed
+                .lines()
+                .filter_map(exclusive_lock)
+                .filter_map(|(pid, inode)| Some((wanted.remove(&inode)?.clone(), pid))),
+        );
+    }
+    Some(found)
+}
+
+/// The locks on a process's open writer lock files, from their descriptors' `lock:` lines.
+#[cfg(target_os = "linux")]
+fn locks_of(pid: u32) -> impl Iterator<Item = (u32, u64)> {
+    let is_writer_lock = |descriptor: &PathBuf| {
+        descriptor.read_link().is_ok_and(|path| path.parent().is_some_and(|folder| folder.ends_with(FOLDER)))
     };
-    Some(threads.iter().filter_map(holder).collect())
+    plugins_api::sys::files::list(Path::new(&format!("/proc/{pid}/fd"))).filter(is_writer_lock).filter_map(
+        move |descriptor| {
+            let about =
+                std::fs::read_to_string(Path::new(&format!("/proc/{pid}/fdinfo")).join(descriptor.file_name()?))
+                    .ok()?;
+            about.lines().find_map(|line| exclusive_lock(line.strip_prefix("lock:")?))
+        },
+    )
+}
+
+/// The pid and inode in `3: FLOCK  ADVISORY  WRITE 77 fe:00:10010872 0 EOF`. A waiter's line has `->` before the
+/// kind. The device is of no use: on btrfs and overlayfs it is another than `stat` gives.
+#[cfg(target_os = "linux")]
+fn exclusive_lock(line: &str) -> Option<(u32, u64)> {
+    match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [_, "FLOCK", _, "WRITE", pid, file, ..] => Some((pid.parse().ok()?, file.rsplit(':').next()?.parse().ok()?)),
+        _ => None,
+    }
 }

@@ -1,7 +1,7 @@
 //! The newest limits of each bucket, and the plan.
 
 use jiff::Timestamp;
-use plugins_api::{Credits, GLOBAL_LIMIT, Limits, PlanSignal, Scope, Window, text};
+use plugins_api::{Credits, GLOBAL_LIMIT, Limits, PlanSignal, Scope, Window, is_far_ahead, text};
 
 use super::record::{RateLimits, RateWindow};
 
@@ -47,9 +47,12 @@ impl Quota {
     }
 
     fn offer_limits(&mut self, offered: &Limits) {
+        // A reading from before the clock was set back would otherwise stay the newest for hours.
+        let now = Timestamp::now();
+        let freshness = |limits: &Limits| (!is_far_ahead(limits.observed_at, now), limits.observed_at);
         let room = self.limits.len() < MOST_BUCKETS || offered.scope == Scope::Global;
         match self.limits.iter_mut().find(|known| known.limit_id == offered.limit_id) {
-            Some(known) if known.observed_at <= offered.observed_at => known.clone_from(offered),
+            Some(known) if freshness(known) <= freshness(offered) => known.clone_from(offered),
             None if room => self.limits.push(offered.clone()),
             _ => {}
         }

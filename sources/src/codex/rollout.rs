@@ -49,8 +49,8 @@ pub struct Rollout {
     pub last_activity: Option<Timestamp>,
     pub cwd: Option<String>,
     pub model: Option<String>,
-    /// A review's root thread has settings, and leaves all the work to its helper.
-    pub ran_a_model: bool,
+    /// The model of the last turn. `/model` changes `model` at once, and this only with the next turn.
+    turn_model: Option<String>,
     pub effort: Option<String>,
     /// `None` until the thread has recorded its settings.
     pub tier: Option<Tier>,
@@ -116,7 +116,7 @@ impl Parser for Rollout {
             _ if self.copying => {}
             Type::TurnContext => {
                 self.apply(payload(line)?);
-                self.ran_a_model = true;
+                self.turn_model.clone_from(&self.model);
             }
             Type::Usage => self.read_record(line, stamp.get()?)?,
             Type::TurnEnded => {
@@ -150,13 +150,18 @@ impl Parser for Rollout {
     }
 
     fn informed(&self) -> bool {
-        self.turn.progress().is_some()
+        self.turn.progress().is_some() && self.context_used.get().is_some()
     }
 }
 
 impl Rollout {
     pub fn tail(path: PathBuf) -> Tail<Self> {
         Tail::new(path, |_| Self::default())
+    }
+
+    /// A review's root thread has settings, and leaves all the work to its helper.
+    pub fn ran_a_model(&self) -> bool {
+        self.turn_model.is_some() || !self.ledger.0.is_empty()
     }
 
     fn saw(&mut self, at: Timestamp) {
@@ -204,8 +209,7 @@ impl Rollout {
 
     fn bill(&mut self, model: Option<&str>, usage: Usage) {
         let response = Response { tier: self.tier.unwrap_or_default(), tokens: usage.tokens(), ..Response::default() };
-        self.ran_a_model = true;
-        self.ledger.record(model.or(self.model.as_deref()), response);
+        self.ledger.record(model.or(self.turn_model.as_deref()).or(self.model.as_deref()), response);
     }
 
     fn read_record(&mut self, line: &Line<'_>, at: Timestamp) -> Result<(), Unreadable> {

@@ -126,10 +126,7 @@ impl Source for Daemon {
         let report = match &mut self.link {
             Some(link) => {
                 link.observer.threads.find_terminals(&mut self.table);
-                Report {
-                    partial: !link.observer.is_settled(Instant::now()),
-                    ..link.observer.threads.report(&mut self.folders)
-                }
+                Report { partial: !link.observer.is_settled(), ..link.observer.threads.report(&mut self.folders) }
             }
             None => Report {
                 problems: Some(self.absence.clone()).filter(Check::failed).into_iter().collect(),

@@ -45,6 +45,8 @@ pub struct Observer {
     in_flight: HashMap<u64, (Call, Instant)>,
     /// Reads to make from a certain time on: the list of threads, and retries.
     reads: Vec<(Call, Instant)>,
+    /// When calls were last planned. What fell due before that has been dealt with.
+    planned: Instant,
     /// The daemon's verdict on the last steer or interrupt.
     pub verdict: Option<Result<(), String>>,
 }
@@ -56,7 +58,15 @@ fn parse<T: DeserializeOwned>(raw: Option<&RawValue>) -> Result<T> {
 impl Observer {
     pub fn new(identity: String, now: Instant) -> Self {
         let reads = vec![(Call::new(LIST, json!({})), now)];
-        Self { identity, threads: Threads::default(), last_id: 0, in_flight: HashMap::new(), reads, verdict: None }
+        Self {
+            identity,
+            threads: Threads::default(),
+            last_id: 0,
+            in_flight: HashMap::new(),
+            reads,
+            planned: now,
+            verdict: None,
+        }
     }
 
     /// Gives a call its id, as the message to send.
@@ -69,6 +79,7 @@ impl Observer {
     }
 
     pub fn next_call(&mut self, now: Instant) -> Result<Option<Call>> {
+        self.planned = now;
         if let Some((late, _)) = self.in_flight.values().find(|(_, sent)| now >= *sent + REPLY_TIME) {
             bail!("it did not answer {}", late.method);
         } else if self.in_flight.len() >= MOST_IN_FLIGHT {
@@ -85,15 +96,15 @@ impl Observer {
     /// When something is next due without a message.
     pub fn next_due(&self) -> Option<Instant> {
         let follow_ups = self.threads.0.values().filter_map(|thread| thread.stirred).map(|at| at + FOLLOW_UP);
-        let reads = self.reads.iter().map(|(_, due)| *due).chain(follow_ups).filter(|due| *due > Instant::now());
+        let reads = self.reads.iter().map(|(_, due)| *due).chain(follow_ups).filter(|due| *due > self.planned);
         reads.chain(self.in_flight.values().map(|(_, sent)| *sent + REPLY_TIME)).min()
     }
 
     /// Whether we know all that the daemon can tell us for now.
-    pub fn is_settled(&self, now: Instant) -> bool {
+    pub fn is_settled(&self) -> bool {
         let awaits_request = |thread: &Thread| {
             let flagged = thread.has_flag("waitingOnApproval") || thread.has_flag("waitingOnUserInput");
-            flagged && thread.requests.is_empty() && thread.stirred.is_some_and(|at| now < at + FOLLOW_UP)
+            flagged && thread.requests.is_empty() && thread.stirred.is_some_and(|at| self.planned < at + FOLLOW_UP)
         };
         self.in_flight.is_empty() && self.reads.is_empty() && !self.threads.0.values().any(awaits_request)
     }

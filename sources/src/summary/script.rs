@@ -133,6 +133,11 @@ fn tokens(mut source: &str) -> Vec<Token<'_>> {
         } else {
             source = &source[first.len_utf8()..];
             match first {
+                '`' if tokens.ends_with(&[Token::Word("String"), Token::Mark('.'), Token::Word("raw")]) => {
+                    let (raw, rest) = source.split_once('`').unwrap_or((source, ""));
+                    tokens.splice(tokens.len() - 3.., [Token::Text(raw.into())]);
+                    source = rest;
+                }
                 '"' | '\'' | '`' => tokens.push(Token::Text(literal(&mut source, first))),
                 _ if first.is_whitespace() => {}
                 _ => tokens.push(Token::Mark(first)),
@@ -198,6 +203,7 @@ mod tests {
                 "Editing b.rs",
             ),
             ("exec", "tools.exec_command(made()); tools.mcp__SECRET__x({cmd: 'cat SECRET'})", "Running a tool"),
+            ("exec", "tools.apply_patch(String.raw`*** Add File: C:\\SECRET\\new\\a.rs\n+x`)", "Editing a.rs"),
             ("exec", "text(1 + 1)", "Running command"),
         ] {
             let Call::Does(activity) = direct(name, input) else { panic!("{input}") };

@@ -23,18 +23,15 @@ struct Part {
     text: String,
     /// It reads the output of the part before.
     piped: bool,
+    /// It follows a `)`, so its words are further arguments and no command.
+    continues: bool,
     /// Where `>` or `>>` sends its output, still quoted.
     writes: Option<String>,
 }
 
 fn line(command: &str, depth: u8) -> Option<Activity> {
     let command = &command[..command.floor_char_boundary(LOOKED_AT)];
-    let activities = split(command).into_iter().filter_map(|part| {
-        // A backslash before a letter is a Windows path's separator far more often than an escape.
-        let words = |text: &str| {
-            let text = if text.contains(":\\") || text.contains(".\\") { text.replace('\\', "/") } else { text.into() };
-            shlex::split(&text)
-        };
+    let activities = split(command).into_iter().filter(|part| !part.continues).filter_map(|part| {
         let Some(words_of_part) = words(&part.text) else { return Some(Kind::Running.into()) };
         let program = words_of_part.first().map(String::as_str);
         let target = part.writes.as_deref().and_then(words).and_then(|words| words.into_iter().next());
@@ -48,6 +45,18 @@ fn line(command: &str, depth: u8) -> Option<Activity> {
         }
     });
     longest(activities)
+}
+
+/// A backslash before a letter is a Windows path's separator far more often than an escape. Taking it for one
+/// never moves the edge of a word.
+fn words(text: &str) -> Option<Vec<String>> {
+    let next = text.chars().skip(1).chain([' ']);
+    let mut escaped = false;
+    let slashed = text.chars().zip(next).map(|(c, next)| {
+        escaped = c == '\\' && !escaped;
+        if escaped && (next.is_alphanumeric() || next == '.' || next == '_') { '/' } else { c }
+    });
+    shlex::split(&slashed.collect::<String>())
 }
 
 fn is_filter(activity: &Activity) -> bool {
@@ -65,6 +74,12 @@ fn split(command: &str) -> Vec<Part> {
     let (mut quote, mut escaped, mut here_document) = (None, false, false);
     let mut characters = command.chars().chain(['\n']).peekable();
     while let Some(c) = characters.next() {
+        if !escaped && opens_other_quoting(c, quote, characters.clone()) {
+            // Only the program and its subcommand are certain from here on.
+            let text = part.text.split(['"', '\'', '$']).next().unwrap_or_default().into();
+            parts.push(Part { text, writes: None, ..part });
+            return parts;
+        }
         let literal =
             std::mem::take(&mut escaped) || quote.is_some_and(|quote| c != quote && (c != '\\' || quote == '\''));
         if !literal && quote.is_none() && (c.is_whitespace() || ";&|()<>".contains(c)) {
@@ -81,7 +96,10 @@ fn split(command: &str) -> Vec<Part> {
                 }
                 ';' | '&' | '|' | '(' | ')' | '\n' => {
                     let doubled = matches!(c, '&' | '|') && characters.next_if_eq(&c).is_some();
-                    parts.push(std::mem::replace(&mut part, Part { piped: c == '|' && !doubled, ..Part::default() }));
+                    parts.push(std::mem::replace(
+                        &mut part,
+                        Part { piped: c == '|' && !doubled, continues: c == ')', ..Part::default() },
+                    ));
                     // Telling where a here-document ends is not worth the risk of showing a word of it.
                     if c == '\n' && here_document {
                         return parts;
@@ -107,6 +125,17 @@ fn split(command: &str) -> Vec<Part> {
     }
     parts.push(part);
     parts
+}
+
+/// Whether quotes stop pairing up simply: in `$'…'`, or in a substitution with quotes or a here-document of its own.
+fn opens_other_quoting(c: char, quote: Option<char>, mut rest: impl Iterator<Item = char>) -> bool {
+    let end = match (quote, c, rest.next()) {
+        (None, '$', Some('\'')) => return true,
+        (Some('"'), '$', Some('(')) => ')',
+        (Some('"'), '`', _) => '`',
+        _ => return false,
+    };
+    rest.take(200).find(|&c| c == end || "\"'<(".contains(c)) != Some(end)
 }
 
 /// `None` for what only sets the scene, such as `cd`.
@@ -144,8 +173,11 @@ fn simple(words: &[String], depth: u8) -> Option<Activity> {
             operands.into_iter().next().map(|file| (Kind::Reading, file))
         }
         "sed" => {
-            // The first operand is the script. BSD's `-i ''` puts an empty word before it.
-            let file = operands(arguments, &[], "nEri").filter(|word| !word.is_empty()).nth(1);
+            // The script, then the file. With any other operands, such as BSD's `-i .bak`, we cannot tell which is which.
+            let file = match operands(arguments, &[], "nEri").filter(|word| !word.is_empty()).collect::<Vec<_>>()[..] {
+                [script, file] if !script.starts_with(['.', '$']) => Some(file),
+                _ => None,
+            };
             let kind = if has(|word| word == "-i") { Kind::Editing } else { Kind::Reading };
             file.filter(|_| has(|word| matches!(word, "-n" | "-i"))).map(|file| (kind, file))
         }
@@ -164,7 +196,7 @@ fn operands<'a>(arguments: &'a [String], with_value: &'a [&str], letters: &'a st
     std::iter::from_fn(move || {
         loop {
             let word = words.next()?;
-            let Some(option) = word.strip_prefix('-') else { return Some(word) };
+            let Some(option) = word.strip_prefix('-') else { return Some(word).filter(|word| !word.starts_with('+')) };
             let attached = with_value.iter().any(|name| word.starts_with(name));
             if with_value.contains(&word) {
                 words.next();
@@ -216,6 +248,15 @@ mod tests {
             ("curl -H 'Authorization: SECRET' https://SECRET", "Running curl"),
             ("./SECRET.sh --go", "Running command"),
             ("cat 'SECRET", "Running command"),
+            (r#"sed -i "s/\"a\":\"b\"/\"a\":\"Bearer SECRET\"/" cfg.json"#, "Editing cfg.json"),
+            ("sed -i \\\n 's/a:\\s.*/a: SECRET/' cfg.yml", "Editing cfg.yml"),
+            ("sed -i .bak 's/a/SECRET/' cfg", "Running sed"),
+            ("less +/SECRET log", "Running command"),
+            ("printf %s \"$(cat <<'E'\n{\"a -> SECRET b\"}\nE\n)\" > out", "Running printf"),
+            ("git commit -m \"$(cat <<'E'\n\" ; cat SECRET\nE\n)\"", "Running git commit"),
+            ("cd \"$(git rev-parse --show-toplevel)\" && cargo test", "Running cargo test"),
+            (r"echo $'a\' ; cat SECRET ; \''", "Running echo"),
+            ("echo $(date) head SECRET", "Running echo"),
             ("", "Running command"),
         ] {
             assert_eq!(summarize(command).to_string(), shown, "{command}");

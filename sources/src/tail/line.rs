@@ -36,7 +36,9 @@ impl<'a> Line<'a> {
     /// A long line is streamed from the file, with its long strings cut short.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Unreadable> {
         if self.is_whole() {
-            return serde_json::from_str(&String::from_utf8_lossy(self.bytes)).or(Err(Unreadable));
+            // The lossy conversion is several times slower than the strict one, even with nothing to replace.
+            let text = str::from_utf8(self.bytes).map_or_else(|_| String::from_utf8_lossy(self.bytes), Into::into);
+            return serde_json::from_str(&text).or(Err(Unreadable));
         }
         let rest = Rest { file: self.file, offset: self.span.offset }.take(self.span.length);
         let abridged = Abridged::new(BufReader::with_capacity(64 << 10, rest));

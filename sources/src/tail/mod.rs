@@ -17,9 +17,9 @@ use plugins_api::{Check, Depth, label};
 
 const BUFFER: usize = 256 << 10;
 const LONGEST_LINE: u64 = 64 * MIB;
-const HEAD_WINDOW: u64 = 32 << 10;
+const HEAD_WINDOW: u64 = 16 << 10;
 /// Tried in turn, until the parser has seen enough.
-const TAIL_WINDOWS: [u64; 3] = [256 << 10, 2 * MIB, 16 * MIB];
+const TAIL_WINDOWS: [u64; 3] = [48 << 10, MIB / 2, 16 * MIB];
 
 /// A line that is not what its agent writes.
 #[derive(Debug)]
@@ -81,8 +81,10 @@ impl<P: Parser> Cursor<P> {
     }
 
     /// Parses the whole lines that begin before `until`. With `mid_line`, the first is only the end of a line.
-    fn advance(&mut self, file: &File, until: u64, size: u64, mut mid_line: bool) -> io::Result<()> {
-        let mut buffer = vec![0; size.saturating_sub(self.offset).clamp(4096, BUFFER as u64) as usize];
+    fn advance(&mut self, file: &File, until: u64, mut mid_line: bool) -> io::Result<()> {
+        // Touching a fresh page costs more than a further read does, so a little to read gets a small buffer.
+        let unread = until.saturating_sub(self.offset);
+        let mut buffer = vec![0; if unread > 4 * MIB { BUFFER } else { unread.clamp(4096, 48 << 10) as usize }];
         while self.offset < until {
             let from = self.scanned.max(self.offset);
             let filled = read_at(file, &mut buffer, from)?;
@@ -134,14 +136,14 @@ impl<P: Parser> Cursor<P> {
         let mut windows = TAIL_WINDOWS.into_iter().peekable();
         loop {
             let mut cursor = Self::new(parser());
-            cursor.advance(file, HEAD_WINDOW, size, false)?;
+            cursor.advance(file, HEAD_WINDOW, false)?;
             let start = size.saturating_sub(windows.next().unwrap_or(0));
             let skips = start > cursor.offset;
             if skips {
                 cursor.parser.gap();
                 (cursor.offset, cursor.scanned) = (start - 1, 0);
             }
-            cursor.advance(file, size, size, skips)?;
+            cursor.advance(file, size, skips)?;
             if !skips || cursor.parser.informed() || windows.peek().is_none() {
                 return Ok(cursor);
             }
@@ -209,11 +211,11 @@ impl<P: Parser> Tail<P> {
         if unread <= budget.0.max(HEAD_WINDOW + TAIL_WINDOWS[0]) {
             budget.0 = budget.0.saturating_sub(unread);
             self.preview = None;
-            self.exact.advance(&file, size, size, false)?;
+            self.exact.advance(&file, size, false)?;
         } else if let Some(preview) = &mut self.preview {
-            preview.advance(&file, size, size, false)?;
+            preview.advance(&file, size, false)?;
             let until = self.exact.offset + std::mem::take(&mut budget.0);
-            self.exact.advance(&file, until, size, false)?;
+            self.exact.advance(&file, until, false)?;
         } else {
             self.preview = Some(Cursor::preview(|| (self.parser)(&self.path), &file, size)?);
         }

@@ -89,7 +89,7 @@ fn a_file_that_shrinks_or_is_rewritten_is_read_again() {
 
 #[test]
 fn a_large_file_is_previewed_and_followed_while_it_is_counted() {
-    let (_folder, mut tail) = follow(&((1..=50).map(|n| line(n, 100_000)).collect::<String>() + &line(51, 600_000)));
+    let (_folder, mut tail) = follow(&((1..=50).map(|n| line(n, 100_000)).collect::<String>() + &line(51, 400_000)));
     tail.refresh(&mut Budget(MIB));
     assert!(!tail.is_exact());
     assert_eq!((&tail.parser().0[..2], tail.parser().0.last()), (&[1, 0][..], Some(&51)));

@@ -16,15 +16,15 @@ pub struct Rollout {
 }
 
 impl Rollout {
-    /// A session in `/work/<project>` whose turn has begun.
+    /// A session in `/code/<project>` whose turn has begun.
     pub fn new(home: &Home, project: &str) -> Self {
-        Self::with(&home.codex, 0, json!({"cwd": format!("/work/{project}")}))
+        Self::with(&home.codex, 0, json!({"cwd": format!("/code/{project}")}))
     }
 
     pub fn with(codex_home: &Path, age: i64, own: Value) -> Self {
         let (time, milliseconds) = (ago(age), format!("{:012x}", ago(age).as_millisecond()));
         let id = format!("{}-{}-7000-8000-{:012x}", &milliseconds[..8], &milliseconds[8..], fastrand::u64(..1 << 48));
-        let mut header = json!({"id": id, "cwd": "/work/shop", "originator": "codex-tui", "source": "cli", "cli_version": "0.177.4", "git": {"branch": "main"}});
+        let mut header = json!({"id": id, "cwd": "/code/shop", "originator": "codex-tui", "source": "cli", "cli_version": "0.177.4", "git": {"branch": "main"}});
         merge(&mut header, own);
         let id = header["id"].as_str().unwrap().to_owned();
         let path =
