@@ -236,7 +236,7 @@ fn a_hidden_model_is_not_named_by_its_limits() {
 
 #[test]
 fn while_the_file_is_gone_its_rules_hold_and_publishing_can_still_be_paused() {
-    let home = Home::with(json!({"privacy": {"projects": [{"path": "/work", "mode": "hide"}]}}));
+    let home = Home::with(json!({"privacy": {"projects": [{"path": "/code", "mode": "hide"}]}}));
     let discord = Discord::new(&home);
     Rollout::new(&home, "shop");
     let service = home.start(&["--service"]);
@@ -246,7 +246,7 @@ fn while_the_file_is_gone_its_rules_hold_and_publishing_can_still_be_paused() {
     assert!(home.run(&["pause"]).err.contains("was not saved"));
     assert_eq!(home.get("/paused"), true);
 
-    home.configure(json!({"privacy": {"projects": [{"path": "/work", "mode": "hide"}]}}));
+    home.configure(json!({"privacy": {"projects": [{"path": "/code", "mode": "hide"}]}}));
     let foreground = home.start(&[]);
     fs::remove_file(home.config_path()).unwrap();
     drop(foreground);
