@@ -35,6 +35,10 @@ fn a_missing_codex_is_an_error() {
 
 #[test]
 fn signals_reach_codex_and_its_exit_clears_the_card() {
+    // Under `&` or `nohup` these are ignored, which children inherit. A handler is not inherited.
+    for signal in [Signal::HUP, Signal::INT] {
+        signal_hook::flag::register_conditional_default(signal.as_raw(), std::sync::Arc::new(true.into())).unwrap();
+    }
     let home = Home::new();
     let discord = Discord::new(&home);
     home.script("codex", PATIENT_CODEX);
