@@ -40,8 +40,9 @@ class Agents(Case):
             self.assertEqual((busy["state"], resting["state"], resting["tokens"]["total"]), ("active", "idle", 2110))
             self.assertFalse(busy["id"] == resting["id"] or "pid:" in busy["id"] + resting["id"])
         first.shows("Tools finished.")
-        finished = until(rows, lambda seen: seen[0]["state"] == "idle", seconds=2)[0]
-        self.assertEqual(finished["tokens"]["total"], 2110 + 49_290)
+        until(rows, lambda seen: seen[0]["state"] == "idle", seconds=2)
+        # Claude Code says that it is idle before it has written its last reply.
+        finished = until(rows, lambda seen: seen[0]["tokens"]["total"] == 2110 + 49_290, seconds=2)[0]
         self.assertTrue(json_lines(HOME / "ledger.jsonl") and finished["costUsd"] > 0.05)
         os.kill(resting["pid"], signal.SIGKILL)
         until(rows, lambda seen: [row["id"] for row in seen] == [busy["id"]], seconds=2)

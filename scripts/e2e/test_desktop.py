@@ -82,7 +82,8 @@ class Desktop(Case):
         self.script_codex([response(command("sleep 25"))], project="#[a]shop")
         manual = (Path(__file__).parents[2] / "docs/status-bars.md").read_text()
         (HOME / ".tmux.conf").write_text(manual.split("```tmux\n")[1].split("```")[0])
-        os.environ["PATH"] = f"{Path(BINARY).parent}:{os.environ['PATH']}"
+        (HOME / "codex-discord-presence").symlink_to(BINARY)
+        os.environ["PATH"] = f"{HOME}:{os.environ['PATH']}"
         spawn("codex", "exec", "go", cwd=self.project)
         # The outer tmux is the terminal in which the inner one draws its status line.
         Window("outer", HOME, "tmux", "-L", "inner", "new", "sh")
