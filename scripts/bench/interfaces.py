@@ -143,6 +143,10 @@ def rollouts() -> None:
     show("first card, the same 5000 MB", f"{(card.at - start) * 1000:8.1f} ms  {peak_rss_mb(host.pid):18.1f} MB")
 
 
+def counted() -> int:
+    return sum(row["tokens"]["total"] for row in status()["sessions"])
+
+
 def writers() -> None:
     sessions: list[Rollout] = []
     host = start_host()
@@ -159,9 +163,7 @@ def writers() -> None:
                 rollout.flush()
                 time.sleep(1 / count)
         share = (cpu_seconds(host.pid) - before) / (time.monotonic() - start)
-        assert sum(row["tokens"]["total"] for row in status()["sessions"]) == sum(
-            own.totals["total_tokens"] for own in sessions
-        )
+        until(lambda: sum(own.totals["total_tokens"] for own in sessions) == counted(), seconds=1)
         show(
             f"{count} sessions, each with a response a second",
             f"{share * 100:8.1f} % of a core {peak_rss_mb(host.pid):9.1f} MB",
