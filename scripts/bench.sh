@@ -16,7 +16,7 @@ part=${1:-all}
 if [[ $part == homes || $part == all ]]; then isolated homes.py "$BINARY" "${@:2}"; fi
 if [[ $part == interfaces || $part == all ]]; then
   parts=("${@:2}")
-  ((${#parts[@]})) || parts=(commands rollouts writers claude processes dashboard ssh)
+  ((${#parts[@]})) || parts=(commands rollouts writers claude processes dashboard approvals ssh)
   for name in "${parts[@]}"; do isolated interfaces.py "$name"; done
 fi
 if [[ $part == soak ]]; then isolated soak.py; fi

@@ -19,9 +19,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from fake_discord import FakeDiscord
-from harness import BINARY, CODEX_HOME, HOME, configure, ours, run, spawn, start_host, status, until
+from harness import BINARY, CODEX_HOME, HOME, configure, json_lines, ours, response, run, spawn, start_host, status, until
 from rollouts import Rollout, write_history
 from sandbox import cpu_seconds, peak_rss_mb
+from test_daemon import DONE, Daemon, escalated
 from test_ssh import FAR, start_sshd
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -236,18 +237,42 @@ def processes() -> None:
     run("sh", "-c", "for i in $(seq 4500); do sleep 3600 & done >/dev/null 2>&1")
     measure("(and 5,000 processes)")
     host = start_host()
-    time.sleep(2)
+    time.sleep(15)
     before = cpu_seconds(host.pid)
-    time.sleep(30)
-    show("idle, the same", f"{(cpu_seconds(host.pid) - before) * 2000:8.1f} ms of CPU a minute")
+    run("sh", "-c", "for i in $(seq 60); do sleep 1; done")
+    show("idle, the same, and a new process each second", f"{(cpu_seconds(host.pid) - before) * 1000:8.1f} ms of CPU a minute")
+
+
+def open_dashboard() -> tuple[subprocess.Popen[bytes], int]:
+    screen, terminal = pty.openpty()
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 50, 160, 0, 0))
+    return subprocess.Popen(["setsid", "--ctty", BINARY], stdin=terminal, stdout=terminal, stderr=terminal), screen
+
+
+def approvals() -> None:
+    """The real daemon and Codex. The rollout records when each command began, which is when Codex asked."""
+    case = Daemon()
+    case.begin([*(response({"sleep": 1}, *escalated(f"file{index}")["items"]) for index in range(9)), DONE])
+    _, screen = open_dashboard()
+    window, shown = case.codex("go"), []
+    for _ in range(9):
+        until(lambda: b"Needs" in os.read(screen, 1 << 20), pause=0)
+        shown.append(time.time() * 1000)
+        [request] = until(lambda: ours("approvals", "--json"))
+        run(BINARY, "approve", request["id"])
+        until(lambda: not ours("approvals", "--json"))
+        termios.tcflush(screen, termios.TCIFLUSH)
+    window.shows("Done.")
+    events = [line["payload"] for path in CODEX_HOME.glob("sessions/**/*.jsonl") for line in json_lines(path)]
+    asked = [event["started_at_ms"] for event in events if event.get("item", {}).get("type") == "CommandExecution"]
+    delay = statistics.median(seen - began for began, seen in zip(asked, shown, strict=True))
+    show("approval request to dashboard", f"{delay:8.1f} ms")
 
 
 def dashboard() -> None:
     for index in range(200):
         live_session(project=f"project-{index}", size=20_000)
-    screen, terminal = pty.openpty()
-    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 50, 160, 0, 0))
-    host = subprocess.Popen(["setsid", "--ctty", BINARY], stdin=terminal, stdout=terminal)
+    host, screen = open_dashboard()
 
     def drain(quiet: float) -> float:
         """Reads until the screen is quiet, and returns when the last byte came."""
@@ -286,17 +311,22 @@ def ssh() -> None:
     live_session()
     discord = FakeDiscord(Path(os.environ["XDG_RUNTIME_DIR"]))
 
-    def first_card() -> None:
+    def first_card_ms() -> float:
         start, host = time.monotonic(), spawn(BINARY)
-        assert discord.wait_for(lambda card: "shop" in card.details, 60, after=start)
-        host.kill()
+        card = discord.wait_for(lambda card: "shop" in card.details, 60, after=start)
+        assert card
+        host.terminate()
+        host.wait()
+        return (card.at - start) * 1000
 
     for count in [0, 20]:
         hosts = [{"host": f"host{index}"} for index in range(count)]
         configure({"remote": {"hosts": hosts}, "plugins": {"ssh": {"command": ["sh", "-c", "exec sleep 9", "ssh"]}}})
-        show(f"first local card, {count} hosts that hang", f"{median_ms(first_card, 11):8.1f} ms")
+        took = statistics.median(first_card_ms() for _ in range(11))
+        show(f"first local card, {count} hosts that hang", f"{took:8.1f} ms")
 
 
 if __name__ == "__main__":
     print(sys.argv[1])
-    {part.__name__: part for part in [commands, rollouts, writers, claude, processes, dashboard, ssh]}[sys.argv[1]]()
+    parts = [commands, rollouts, writers, claude, processes, dashboard, approvals, ssh]
+    {part.__name__: part for part in parts}[sys.argv[1]]()

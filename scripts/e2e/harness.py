@@ -20,12 +20,12 @@ PEERS = Path(__file__).parent / "peers"
 LIMITS = [{"plan": "pro", "primary": [12, 300, 9000], "secondary": [34, 10080, 400000]}]
 
 
-def until(look: Callable[[], T], accept: Callable[[T], object] = bool, seconds: float = 45) -> T:
+def until(look: Callable[[], T], accept: Callable[[T], object] = bool, seconds: float = 45, pause: float = 0.05) -> T:
     deadline = time.monotonic() + seconds
     while not accept(seen := look()):
         if time.monotonic() > deadline:
             raise AssertionError(f"gave up; last saw {seen}")
-        time.sleep(0.05)
+        time.sleep(pause)
     return seen
 
 

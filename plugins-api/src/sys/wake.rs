@@ -21,6 +21,8 @@ pub const TICK: Duration = Duration::from_secs(10);
 /// A file made right after its folder gives no event, and a lock is taken just after its file is made. So each
 /// event other than an append is reported a second time, this much later.
 const ECHO: Duration = Duration::from_millis(100);
+/// Each watcher is a thread, and each new watch means a second look. Both wait this long, so that the first card does not.
+const FIRST_WATCH: Duration = Duration::from_millis(20);
 /// Past this many paths it is cheaper to look at everything.
 const MOST_PATHS: usize = 1024;
 
@@ -123,6 +125,7 @@ pub struct Waker {
     /// Watched folders, by the inode that they had then.
     armed: HashMap<PathBuf, u64>,
     must_arm: bool,
+    arm_from: Instant,
     polling: bool,
     also_poll: bool,
     /// For `wait_for_save`: each file as it was at the last look.
@@ -144,6 +147,7 @@ impl Waker {
             wanted: Vec::new(),
             armed: HashMap::new(),
             must_arm: true,
+            arm_from: Instant::now() + FIRST_WATCH,
             polling: false,
             also_poll: false,
             files: Vec::new(),
@@ -206,6 +210,9 @@ impl Waker {
 
     /// Cancel-safe.
     pub async fn wait(&mut self) -> Changes {
+        if Instant::now() < self.arm_from {
+            sleep_until(self.arm_from).await;
+        }
         if std::mem::take(&mut self.must_arm) && self.arm() {
             // Something may have changed between the caller's last look and the new watch.
             return Changes { lost: true, ..Changes::default() };

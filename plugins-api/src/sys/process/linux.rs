@@ -36,6 +36,11 @@ impl Table {
         entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
     }
 
+    /// The id that was last given to a process or a thread. Ids count up until they wrap.
+    pub fn last_pid(&self) -> Option<u32> {
+        fs::read_to_string(self.root.join("sys/kernel/ns_last_pid")).ok()?.trim().parse().ok()
+    }
+
     /// The kernel's short name for a process: the cheapest thing to ask.
     pub fn name(&mut self, pid: u32) -> Option<String> {
         let mut name = [0; 64];

@@ -21,6 +21,11 @@ impl Table {
         system.processes().keys().map(|pid| pid.as_u32()).collect()
     }
 
+    /// These systems do not tell.
+    pub fn last_pid(&self) -> Option<u32> {
+        None
+    }
+
     /// The name as of the last `pids`.
     pub fn name(&mut self, pid: u32) -> Option<String> {
         Some(self.0.as_ref()?.process(Pid::from_u32(pid))?.name().to_string_lossy().into_owned())
