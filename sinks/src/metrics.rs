@@ -7,14 +7,11 @@ use anyhow::Result;
 use async_trait::async_trait;
 use jiff::Timestamp;
 use plugins_api::sys::files::{self, Keep};
-use plugins_api::sys::wake::{TICK, next_multiple};
+use plugins_api::sys::wake::{SLOW_TICK, TICK, next_multiple};
 use plugins_api::{
     Check, Context, Cost, Counts, Local, ModelUsage, Provider, Sink, SinkPlugin, Snapshot, Tokens, label, round_usd,
 };
 use serde_json::{Value, json};
-
-/// Without a change, the files are written on every sixth tick.
-const QUIET_TICKS: u32 = 6;
 
 inventory::submit! {
     SinkPlugin::local("metrics-json", "Totals in discord-presence-metrics.json", |context| create(context, "json", Totals::json))
@@ -62,19 +59,19 @@ impl Metrics {
 #[async_trait(?Send)]
 impl Sink<Local> for Metrics {
     async fn run(&mut self, mut port: Local) -> Result<()> {
-        let (started, mut quiet, mut tick) = (Timestamp::now(), 0, next_multiple(TICK));
+        let (started, mut due) = (Timestamp::now(), next_multiple(SLOW_TICK));
         loop {
+            if self.changed {
+                due = due.min(next_multiple(TICK));
+            }
             tokio::select! {
                 snapshot = port.feed.next() => match snapshot {
                     Some(snapshot) => self.observe(&snapshot),
                     None => break,
                 },
-                () = tokio::time::sleep_until(tick) => {
-                    (quiet, tick) = (quiet + 1, next_multiple(TICK));
-                    if self.changed || quiet >= QUIET_TICKS {
-                        quiet = 0;
-                        self.write(started);
-                    }
+                () = tokio::time::sleep_until(due) => {
+                    due = next_multiple(SLOW_TICK);
+                    self.write(started);
                 }
             }
         }

@@ -13,7 +13,7 @@ use serde::Deserialize;
 inventory::submit! {
     SourcePlugin::new("global-state", "Codex's default service tier", |context| {
         let [config, state] = ["config.toml", ".codex-global-state.json"].map(|name| context.codex_home.join(name));
-        let waker = Waker::for_files(context.timing, vec![config.clone(), state.clone()]);
+        let waker = Waker::for_files(context.timing, vec![config.clone(), state.clone()]).seldom();
         Ok(Box::new(GlobalState { config, state, waker }))
     })
 }

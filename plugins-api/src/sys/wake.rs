@@ -18,6 +18,8 @@ use super::process::Exits;
 use crate::Timing;
 
 pub const TICK: Duration = Duration::from_secs(10);
+/// Every sixth tick.
+pub const SLOW_TICK: Duration = Duration::from_secs(60);
 /// A file made right after its folder gives no event, and a lock is taken just after its file is made. So each
 /// event other than an append is reported a second time, this much later.
 const ECHO: Duration = Duration::from_millis(100);
@@ -128,6 +130,7 @@ pub struct Waker {
     arm_from: Instant,
     polling: bool,
     also_poll: bool,
+    tick: Duration,
     /// For `wait_for_save`: each file as it was at the last look.
     files: Vec<(PathBuf, Option<Stamp>)>,
     due: Option<Instant>,
@@ -150,6 +153,7 @@ impl Waker {
             arm_from: Instant::now() + FIRST_WATCH,
             polling: false,
             also_poll: false,
+            tick: TICK,
             files: Vec::new(),
             due: None,
             echo_due: None,
@@ -182,6 +186,11 @@ impl Waker {
                 return;
             }
         }
+    }
+
+    /// For files where a lost event costs little: while events work, only the slow tick looks too.
+    pub fn seldom(self) -> Self {
+        Self { tick: SLOW_TICK, ..self }
     }
 
     /// Polls too, for something that cannot be watched.
@@ -217,7 +226,7 @@ impl Waker {
             // Something may have changed between the caller's last look and the new watch.
             return Changes { lost: true, ..Changes::default() };
         }
-        let period = if self.polling || self.also_poll { self.timing.poll.min(TICK) } else { TICK };
+        let period = if self.polling || self.also_poll { self.timing.poll.min(TICK) } else { self.tick };
         let due = *self.due.get_or_insert_with(|| next_multiple(period));
         let exited = tokio::select! {
             () = self.shared.bell.notified() => false,

@@ -19,7 +19,7 @@ const LATENESS: SignedDuration = SignedDuration::from_secs(1);
 
 inventory::submit! {
     SourcePlugin::new("hooks", "Waits that Codex's hooks report, once `hooks install` has run", |context| {
-        let mut waker = Waker::new(context.timing, Interest::Saves, note::is_note);
+        let mut waker = Waker::new(context.timing, Interest::Saves, note::is_note).seldom();
         waker.watch(vec![note::folder(context)], Vec::new());
         Ok(Box::new(Hooks { context: context.clone(), waker }))
     })

@@ -84,7 +84,7 @@ impl<P: Parser> Cursor<P> {
     fn advance(&mut self, file: &File, until: u64, mut mid_line: bool) -> io::Result<()> {
         // Touching a fresh page costs more than a further read does, so a little to read gets a small buffer.
         let unread = until.saturating_sub(self.offset);
-        let mut buffer = vec![0; if unread > 4 * MIB { BUFFER } else { unread.clamp(4096, 48 << 10) as usize }];
+        let mut buffer = vec![0; if unread > 4 * MIB { BUFFER / 2 } else { unread.clamp(4096, 48 << 10) as usize }];
         while self.offset < until {
             let from = self.scanned.max(self.offset);
             let filled = read_at(file, &mut buffer, from)?;
