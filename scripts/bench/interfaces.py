@@ -19,7 +19,20 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from fake_discord import FakeDiscord
-from harness import BINARY, CODEX_HOME, HOME, configure, json_lines, ours, response, run, spawn, start_host, status, until
+from harness import (
+    BINARY,
+    CODEX_HOME,
+    HOME,
+    configure,
+    json_lines,
+    ours,
+    response,
+    run,
+    spawn,
+    start_host,
+    status,
+    until,
+)
 from rollouts import Rollout, write_history
 from sandbox import cpu_seconds, peak_rss_mb
 from test_daemon import DONE, Daemon, escalated
@@ -240,7 +253,10 @@ def processes() -> None:
     time.sleep(15)
     before = cpu_seconds(host.pid)
     run("sh", "-c", "for i in $(seq 60); do sleep 1; done")
-    show("idle, the same, and a new process each second", f"{(cpu_seconds(host.pid) - before) * 1000:8.1f} ms of CPU a minute")
+    show(
+        "idle, the same, and a new process each second",
+        f"{(cpu_seconds(host.pid) - before) * 1000:8.1f} ms of CPU a minute",
+    )
 
 
 def open_dashboard() -> tuple[subprocess.Popen[bytes], int]:

@@ -30,7 +30,7 @@ pub async fn run(context: Context, as_json: bool) -> Result<ExitCode> {
     let of_sinks = join_all(sinks.map(|plugin| check_sink(plugin, hub.context().clone())).collect::<Vec<_>>());
     let of_sources = async {
         hub.settle(DEADLINE).await;
-        hub.check_sources(CHECK_TIME).await
+        hub.plugins().check_sources(CHECK_TIME).await
     };
     let (of_sources, of_sinks) = tokio::join!(of_sources, of_sinks);
 

@@ -60,7 +60,7 @@ impl Observer {
 
     pub async fn act(&self, action: Action) -> Result<String> {
         let outcome = match &self.origin {
-            Origin::Sources(hub) => hub.act(action).await,
+            Origin::Sources(hub) => hub.plugins().act(action).await,
             Origin::Instance(_) => ask(&self.context, &Request::Act(action))
                 .await
                 .unwrap_or_else(|| Err("the running instance did not answer".into())),

@@ -1,0 +1,268 @@
+//! The owner of all shared state: it takes in reports and settings, resolves them, and hands out views.
+
+mod plugins;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use plugins::{Plugin, Plugins};
+use plugins_api::config::Config;
+use plugins_api::sys::wake::{TICK, next_multiple};
+use plugins_api::{
+    Audience, Check, Command, Context, Feed, Local, Mode, Order, Outcome, Plan, Problem, Public, PublicSettings,
+    PublicView, Reach, Running, Snapshot, text,
+};
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::time::{Instant, sleep_until};
+
+use crate::resolve::{Memory, resolve};
+use crate::settings::{Keeper, Settings};
+use crate::supervise::{News, SourceWorker, Worker};
+use crate::{plan_cache, registry};
+
+/// A session's first card waits this long for the other sources, and the idle card this long.
+const BRIEF_WAIT: Duration = Duration::from_millis(50);
+const SCAN_WAIT: Duration = Duration::from_secs(5);
+
+/// Why the foreground loop ends.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Exit {
+    Quit,
+    Yield,
+}
+
+pub struct Hub {
+    context: Context,
+    settings: Settings,
+    /// Why the file's present content is not in force.
+    settings_error: Option<String>,
+    config: watch::Sender<Arc<Config>>,
+    keeper: Option<Keeper>,
+    reaches: &'static [Reach],
+    follow: bool,
+    mode: Option<Mode>,
+    plugins: Plugins,
+    commands: Channel<Order>,
+    snapshots: watch::Sender<Arc<Snapshot>>,
+    views: watch::Sender<Arc<PublicView>>,
+    hidings: u64,
+    memory: Memory,
+    cached_plan: Option<String>,
+    started: Instant,
+    next_resolve: Instant,
+}
+
+type Channel<T> = (mpsc::UnboundedSender<T>, mpsc::UnboundedReceiver<T>);
+
+impl Hub {
+    /// Starts the sources. With `follow` they and the settings are watched; without, each is read once.
+    pub fn new(mut context: Context, settings: Settings, reaches: &'static [Reach], follow: bool) -> Self {
+        let config = watch::Sender::new(settings.config.clone());
+        context.config = config.subscribe();
+        let mut hub = Self {
+            keeper: None,
+            memory: Memory::default(),
+            cached_plan: None,
+            context,
+            settings,
+            settings_error: None,
+            config,
+            reaches,
+            follow,
+            mode: None,
+            plugins: Plugins::new(),
+            commands: mpsc::unbounded_channel(),
+            snapshots: watch::Sender::default(),
+            views: watch::Sender::default(),
+            hidings: 0,
+            started: Instant::now(),
+            next_resolve: Instant::now(),
+        };
+        hub.start_plugins();
+        let real = !reaches.contains(&Reach::Demo);
+        if real {
+            hub.memory.plan = plan_cache::read(&hub.context);
+            hub.cached_plan = hub.memory.plan.as_ref().map(|(id, _)| id.clone());
+        }
+        hub.keeper = follow.then(|| Keeper::spawn(hub.context.clone(), hub.settings.clone(), real));
+        hub
+    }
+
+    pub fn with_sinks(mut self, mode: Mode) -> Self {
+        self.mode = Some(mode);
+        self.publish();
+        self.start_plugins();
+        self
+    }
+
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        self.snapshots.borrow().clone()
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// Brings the running plugins in line with the config.
+    fn start_plugins(&mut self) {
+        self.start_sources();
+        self.start_sinks();
+    }
+
+    fn start_sources(&mut self) {
+        let config = &self.settings.config;
+        for plugin in registry::sources() {
+            let name = plugin.info.name;
+            let wanted = self.reaches.contains(&plugin.reach) && config.enables(name) && (plugin.wanted)(&self.context);
+            self.plugins.ensure(name, wanted.then(|| (config.raw_section(name), None)), |report| {
+                Plugin::Source(SourceWorker::spawn(plugin, self.context.clone(), self.follow, report), plugin.reach)
+            });
+        }
+    }
+
+    fn start_sinks(&mut self) {
+        let config = &self.settings.config;
+        for plugin in registry::sinks() {
+            let name = plugin.info.name;
+            let wanted = self.mode.is_some_and(|mode| plugin.modes.contains(&mode)) && config.enables(name);
+            let public = || matches!(plugin.audience, Audience::Public(_)).then(|| PublicSettings::new(config, name));
+            self.plugins.ensure(name, wanted.then(|| (config.raw_section(name), public())), |report| {
+                Plugin::Sink(match plugin.audience {
+                    Audience::Public(create) => {
+                        let (settings, views) = (PublicSettings::new(config, name), self.views.subscribe());
+                        Worker::spawn(name, report.clone(), async move |stop| {
+                            let report = report.clone();
+                            let delivery = Box::new(move |delivery| report(News::Delivery(delivery)));
+                            create(&settings)?.run(Public { feed: Feed::new(views.clone(), stop), delivery }).await
+                        })
+                    }
+                    Audience::Local(create) => {
+                        let (context, snapshots, commands) =
+                            (self.context.clone(), self.snapshots.subscribe(), self.commands.0.clone());
+                        Worker::spawn(name, report, async move |stop| {
+                            let feed = Feed::new(snapshots.clone(), stop);
+                            create(&context)?.run(Local { feed, commands: commands.clone() }).await
+                        })
+                    }
+                })
+            });
+        }
+    }
+
+    /// Waits for one thing to happen, and resolves again. Cancel-safe.
+    pub async fn step(&mut self) -> Option<Exit> {
+        tokio::select! {
+            () = self.plugins.listen() => {}
+            Some((command, reply)) = self.commands.1.recv() => return self.obey(command, reply),
+            Some(update) = Keeper::next(&mut self.keeper) => {
+                self.settings_error = update.error;
+                self.adopt(update.settings);
+                self.publish();
+                update.reply.map(|(reply, outcome)| reply.send(outcome));
+            }
+            () = sleep_until(self.next_resolve) => {}
+        }
+        self.publish();
+        None
+    }
+
+    fn obey(&mut self, command: Command, reply: oneshot::Sender<Outcome>) -> Option<Exit> {
+        match command {
+            Command::Quit | Command::Yield => {
+                reply.send(Ok("stopping".into())).ok();
+                return Some(if command == Command::Quit { Exit::Quit } else { Exit::Yield });
+            }
+            Command::Act(action) => {
+                let outcome = self.plugins.act(action);
+                tokio::spawn(async { reply.send(outcome.await) });
+            }
+            change => self.keeper.as_ref()?.send((change, reply)),
+        }
+        None
+    }
+
+    fn adopt(&mut self, settings: Settings) {
+        self.hidings += u64::from(settings.hides_more_than(&self.settings));
+        self.config.send_replace(settings.config.clone());
+        self.settings = settings;
+        self.start_plugins();
+    }
+
+    fn publish(&mut self) {
+        let now = Timestamp::now();
+        let resolved = resolve(&self.plugins.reports(), &self.settings, self.context.timing, &self.memory, now);
+        let mut snapshot = resolved.snapshot;
+        self.memory = resolved.memory;
+
+        let patience = self.started + if snapshot.leader.is_some() { BRIEF_WAIT } else { SCAN_WAIT };
+        snapshot.scanned =
+            self.snapshots.borrow().scanned || self.plugins.all_local_heard() || Instant::now() >= patience;
+        snapshot.card.take_if(|_| !snapshot.scanned);
+        snapshot.running = self.mode.filter(|&mode| mode != Mode::Demo).map(|_| Running { pid: std::process::id() });
+        snapshot.discord = self.plugins.delivery();
+        snapshot.problems.splice(..0, self.own_problems());
+        if snapshot.running.is_some() {
+            self.cache_plan(snapshot.plan.as_ref(), now);
+        }
+
+        // The tick caps the sleep, so that a laptop that was suspended catches up.
+        let soonest = resolved.next.map(|next| Instant::now() + next.duration_since(now).unsigned_abs().min(TICK));
+        self.next_resolve = [soonest, (!snapshot.scanned).then_some(patience)]
+            .into_iter()
+            .flatten()
+            .fold(next_multiple(TICK), Instant::min);
+        replace_if_changed(&self.views, PublicView { card: snapshot.card.clone(), hidings: self.hidings });
+        replace_if_changed(&self.snapshots, snapshot);
+    }
+
+    fn own_problems(&self) -> Vec<Problem> {
+        let refused = self
+            .settings_error
+            .iter()
+            .map(|error| Check::fault(error, "correct the file; the last good settings stay in force"));
+        let of_settings = refused.chain(self.settings.problems.iter().cloned()).map(|check| ("config", check));
+        let of_plugins = self.plugins.troubles().map(|(name, trouble)| {
+            let fix = format!("it is retried by itself; to turn it off, set plugins.{name}.enabled to false");
+            (name, Check::warning(trouble, fix))
+        });
+        let problem = |(plugin, check): (&str, Check)| Problem {
+            plugin: plugin.into(),
+            check: Check { message: text::line(&check.message), ..check },
+        };
+        of_settings.chain(of_plugins).map(problem).collect()
+    }
+
+    fn cache_plan(&mut self, plan: Option<&Plan>, now: Timestamp) {
+        if let Some(plan) = plan.filter(|plan| plan.source == plugins_api::PlanSource::Telemetry)
+            && self.cached_plan.as_ref() != Some(&plan.id)
+        {
+            let (context, id) = (self.context.clone(), self.cached_plan.insert(plan.id.clone()).clone());
+            tokio::task::spawn_blocking(move || plan_cache::write(&context, &id, now));
+        }
+    }
+
+    /// Runs until every source has given a complete report or failed, or until the deadline.
+    pub async fn settle(&mut self, within: Duration) {
+        self.plugins.settle(self.started + SCAN_WAIT + Duration::from_secs(1), Instant::now() + within).await;
+        self.publish();
+    }
+
+    pub fn plugins(&self) -> &Plugins {
+        &self.plugins
+    }
+
+    pub async fn stop(self) {
+        self.plugins.stop().await;
+    }
+}
+
+fn replace_if_changed<T: PartialEq>(channel: &watch::Sender<Arc<T>>, value: T) {
+    if **channel.borrow() != value {
+        channel.send_replace(Arc::new(value));
+    }
+}
