@@ -157,8 +157,9 @@ def rollouts() -> None:
     show("first card, the same 5000 MB", f"{(card.at - start) * 1000:8.1f} ms  {peak_rss_mb(host.pid):18.1f} MB")
 
 
-def counted() -> int:
-    return sum(row["tokens"]["total"] for row in status()["sessions"])
+def await_totals(sessions: list[Rollout]) -> None:
+    written = sum(own.totals["total_tokens"] for own in sessions)
+    until(lambda: sum(row["tokens"]["total"] for row in status()["sessions"]) == written, seconds=1)
 
 
 def writers() -> None:
@@ -177,7 +178,7 @@ def writers() -> None:
                 rollout.flush()
                 time.sleep(1 / count)
         share = (cpu_seconds(host.pid) - before) / (time.monotonic() - start)
-        until(lambda: sum(own.totals["total_tokens"] for own in sessions) == counted(), seconds=1)
+        await_totals(sessions)
         show(
             f"{count} sessions, each with a response a second",
             f"{share * 100:8.1f} % of a core {peak_rss_mb(host.pid):9.1f} MB",

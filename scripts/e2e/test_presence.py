@@ -35,7 +35,7 @@ class Presence(Case):
         self.await_turn()
         self.assertEqual(codex.wait(30), 0)
         self.await_card(IDLE)
-        [session] = status()["sessions"]
+        [session] = until(lambda: status()["sessions"], lambda sessions: len(sessions) == 1, seconds=2)
         billed = sum(entry["usage"]["input"] + entry["usage"]["output"] for entry in self.model.script.ledger)
         self.assertEqual((session["liveness"], session["tokens"]["total"]), ("ended", billed))
 

@@ -128,8 +128,12 @@ fn install_appends_is_idempotent_and_is_undone() {
     file["hooks"]["Stop"].as_array_mut().unwrap().reverse();
     write(&path, file.to_string());
     assert!(home.ok(&["hooks", "uninstall"]).contains("hooks for Stop have moved up"));
-    write(&path, "{\"hooks\": ");
-    assert_eq!((home.run(&["hooks", "install"]).code, fs::read_to_string(&path).unwrap()), (1, "{\"hooks\": ".into()));
+    for unreadable_to_codex in ["{\"hooks\": ", "// mine\n{}", "{\"hooks\": {\"PreCompact\": [],},}", "{hooks: {}}"] {
+        write(&path, unreadable_to_codex);
+        let refused = home.run(&["hooks", "install"]);
+        assert!(refused.code == 1 && refused.err.contains("hooks.json"), "{refused:?}");
+        assert_eq!(fs::read_to_string(&path).unwrap(), unreadable_to_codex);
+    }
 }
 
 #[test]

@@ -66,6 +66,10 @@ impl Document {
         Ok(Self(CstRootNode::parse(text, &options())?))
     }
 
+    pub fn text(&self) -> String {
+        self.0.to_string()
+    }
+
     pub fn value(&self) -> Value {
         self.0.to_serde_value().unwrap_or_else(|| Value::Object(Default::default()))
     }
@@ -140,7 +144,7 @@ pub fn edit<T>(path: &Path, lock: &Path, change: impl FnOnce(&Document) -> Resul
         let old = read(path)?.unwrap_or_default();
         let document = Document::parse(&old)?;
         let result = change(&document)?;
-        let new = document.0.to_string();
+        let new = document.text();
         anyhow::ensure!(new.len() as u64 <= MIB, "the change would make it larger than 1 MiB");
         if new != old {
             files::replace(path, new.as_bytes(), Keep::Settings)?;

@@ -70,7 +70,7 @@ fn overview(state: &mut State, logo: &mut Logo, width: usize, height: usize, now
     detail_rows += extra;
 
     let rule = |label: String| ruled.then(|| row(format!("{:─>width$}", label), QUIET));
-    let table = Table::new(width);
+    let table = Table::new(width, state);
     let mut rows = header;
     rows.extend(rule(String::new()));
     rows.extend(titled.then(|| table.titles()));

@@ -10,6 +10,8 @@ use super::theme::{ALERT, GOOD, LOW, PLAIN, QUIET, Row, STRONG, span};
 
 const MARKS: usize = 3;
 const GAP: usize = 2;
+const LEAST_PROJECT: usize = 8;
+const ROOM_FOR_ACTIVITY: usize = 10;
 const NEARLY_FULL: u8 = 15;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -24,30 +26,41 @@ enum Column {
     Cost,
 }
 
-/// Each column with its title, its least width, its share of spare width, and the window width that it needs.
-const COLUMNS: [(Column, &str, usize, usize, usize); 8] = [
-    (Column::Agent, "AGENT", 6, 0, 56),
-    (Column::Project, "PROJECT", 8, 2, 0),
-    (Column::Doing, "DOING", 18, 5, 0),
-    (Column::For, "FOR", 3, 0, 0),
-    (Column::Model, "MODEL", 22, 1, 110),
-    (Column::Context, "CONTEXT", 9, 0, 76),
-    (Column::Tokens, "TOKENS", 6, 0, 66),
-    (Column::Cost, "COST", 7, 0, 56),
+/// Each column with its title, its least width, and the window width that it needs.
+const COLUMNS: [(Column, &str, usize, usize); 8] = [
+    (Column::Agent, "AGENT", 6, 56),
+    (Column::Project, "PROJECT", LEAST_PROJECT, 0),
+    (Column::Doing, "DOING", 18, 0),
+    (Column::For, "FOR", 3, 0),
+    (Column::Model, "MODEL", 24, 110),
+    (Column::Context, "CONTEXT", 9, 76),
+    (Column::Tokens, "TOKENS", 6, 66),
+    (Column::Cost, "COST", 7, 56),
 ];
 
 pub struct Table(Vec<(Column, &'static str, usize)>);
 
+fn folder_rule(session: &Session) -> &'static str {
+    match session.exposure {
+        Exposure::Shown => "",
+        Exposure::Alias(_) => " [alias]",
+        Exposure::Private => " [private]",
+        Exposure::Hidden => " [hidden]",
+    }
+}
+
 impl Table {
-    pub fn new(width: usize) -> Self {
+    /// Spare width goes mostly to the activity until that has room, and then to projects with long names.
+    pub fn new(width: usize, state: &State) -> Self {
         let shown = || COLUMNS.iter().filter(|(.., needs)| width >= *needs);
-        let mut spare =
-            (width + GAP).saturating_sub(MARKS + shown().map(|(_, _, least, ..)| least + GAP).sum::<usize>());
-        let mut shares: usize = shown().map(|(.., share, _)| share).sum();
-        let sized = shown().map(|&(column, title, least, share, _)| {
-            let extra = spare * share / shares.max(1);
-            (spare, shares) = (spare - extra, shares - share);
-            (column, title, least + extra)
+        let spare = (width + GAP).saturating_sub(MARKS + shown().map(|(_, _, least, _)| least + GAP).sum::<usize>());
+        let longest = state.rows().map(|session| session.place().width() + folder_rule(session).len()).max();
+        let wanted = longest.unwrap_or(0).saturating_sub(LEAST_PROJECT);
+        let for_project = wanted.min(spare.saturating_sub(ROOM_FOR_ACTIVITY)).max(spare * 2 / 7);
+        let sized = shown().map(|&(column, title, least, _)| match column {
+            Column::Project => (column, title, least + for_project),
+            Column::Doing => (column, title, least + spare - for_project),
+            _ => (column, title, least),
         });
         Self(sized.collect())
     }
@@ -95,12 +108,7 @@ impl Table {
             let (content, style) = match column {
                 Column::Agent => (Some(session.provider.id().into()), base),
                 Column::Project => {
-                    let rule = match session.exposure {
-                        Exposure::Shown => "",
-                        Exposure::Alias(_) => " [alias]",
-                        Exposure::Private => " [private]",
-                        Exposure::Hidden => " [hidden]",
-                    };
+                    let rule = folder_rule(session);
                     let rule = if width < 16 && !rule.is_empty() { format!(" [{}]", &rule[2..3]) } else { rule.into() };
                     (Some(ending(session.place(), rule)), if selected { STRONG } else { base })
                 }

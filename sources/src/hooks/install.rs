@@ -113,6 +113,9 @@ fn install(document: &Document) -> Result<String> {
             }
         }
     }
+    serde_json::from_str::<Value>(&document.text())
+        .ok()
+        .context("it has comments, trailing commas or the like, so Codex ignores all of it: make it plain JSON")?;
     Ok(match document.value() == before {
         true => "The hooks are already installed. `hooks status` says whether Codex trusts them.".into(),
         false => {

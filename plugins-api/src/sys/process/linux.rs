@@ -10,6 +10,7 @@ use std::time::SystemTime;
 
 use futures_util::future::select_all;
 use jiff::Timestamp;
+use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, getuid, pidfd_open};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
@@ -95,31 +96,57 @@ impl Table {
 
 /// Processes whose exit should wake a source.
 #[derive(Default)]
-pub struct Exits(HashMap<u32, Option<AsyncFd<OwnedFd>>>);
+pub struct Exits {
+    handles: HashMap<u32, Option<AsyncFd<OwnedFd>>>,
+    /// One had exited before it could be watched.
+    missed: bool,
+}
 
 impl Exits {
     #[allow(unsafe_code)]
     pub fn set(&mut self, pids: impl IntoIterator<Item = u32>) {
-        let open = |pid: u32| {
-            let handle = pidfd_open(Pid::from_raw(pid.try_into().ok()?)?, PidfdFlags::empty()).ok()?;
+        let mut open = |pid: u32| {
+            let handle = pidfd_open(Pid::from_raw(pid.try_into().ok()?)?, PidfdFlags::empty());
+            let handle = handle.inspect_err(|error| self.missed |= *error == Errno::SRCH).ok()?;
             // SAFETY: an `OwnedFd` is one open descriptor, the same for as long as the `AsyncFd` owns it.
             unsafe { AsyncFd::register_with_interest(handle, Interest::READABLE) }.ok()
         };
-        let mut old = std::mem::take(&mut self.0);
+        let mut old = std::mem::take(&mut self.handles);
         for pid in pids {
-            self.0.entry(pid).or_insert_with(|| old.remove(&pid).unwrap_or_else(|| open(pid)));
+            self.handles.entry(pid).or_insert_with(|| old.remove(&pid).unwrap_or_else(|| open(pid)));
         }
     }
 
     /// Returns once for each exit. Cancel-safe.
     pub async fn any(&mut self) {
-        let waits = self.0.iter().filter_map(|(&pid, handle)| Some((pid, handle.as_ref()?)));
+        if std::mem::take(&mut self.missed) {
+            return;
+        }
+        let waits = self.handles.iter().filter_map(|(&pid, handle)| Some((pid, handle.as_ref()?)));
         let waits: Vec<_> =
             waits.map(|(pid, handle)| Box::pin(async move { (pid, handle.readable().await.is_ok()) })).collect();
         if waits.is_empty() {
             return std::future::pending().await;
         }
         let (pid, _) = select_all(waits).await.0;
-        self.0.insert(pid, None);
+        self.handles.insert(pid, None);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_process_that_exits_before_it_is_watched_wakes_once() {
+        let mut child = std::process::Command::new("true").spawn().unwrap();
+        child.wait().unwrap();
+        let mut exits = Exits::default();
+        for wakes in [true, false] {
+            exits.set([child.id()]);
+            assert_eq!(exits.any().now_or_never().is_some(), wakes);
+        }
     }
 }
