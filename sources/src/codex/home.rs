@@ -22,7 +22,7 @@ use crate::tail::{Budget, first_line, read_at};
 
 /// How many old files the slow round looks at each time: as a net under events, in their stead, and in their
 /// stead on a slow mount.
-const ROUND_WITH_EVENTS: i64 = 64;
+const ROUND_WITH_EVENTS: i64 = 16;
 const ROUND_POLLING: i64 = 2000;
 const ROUND_FOREIGN: i64 = 200;
 
