@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# bench.sh                     every benchmark: about 15 minutes and 8 GB of scratch space
+# bench.sh                     every benchmark: about 10 minutes and 8 GB of scratch space
 # bench.sh homes [OPTION…]     four synthetic Codex homes, measured from the outside (--help lists the options)
 # bench.sh interfaces [PART…]  each command, the dashboard, hooks and SSH, on usual and on large inputs
 # bench.sh soak                a million lines while everything around the program is restarted
