@@ -92,7 +92,7 @@ impl Hub {
     pub fn with_sinks(mut self, mode: Mode) -> Self {
         self.mode = Some(mode);
         self.publish();
-        self.start_plugins();
+        self.start_sinks();
         self
     }
 
