@@ -1,6 +1,9 @@
 #!/usr/bin/env bash
 # From Linux: lints for Windows and macOS, and runs the Windows tests under wine.
 set -euo pipefail
+# Debian's wine has no preloader, so a randomly placed heap now and then covers an address that Windows programs need,
+# and that program fails to start. `setarch -R` fixes the heap's place for all that this script starts.
+[[ -n ${FIXED_HEAP:-} ]] || FIXED_HEAP=1 exec setarch -R "$0" "$@"
 # shellcheck source=scripts/tools.sh
 source "$(dirname "$0")/tools.sh"
 cd "$REPOSITORY"
@@ -17,11 +20,9 @@ cargo clippy --locked --all-targets --target x86_64-pc-windows-msvc -- -D warnin
 with_std clippy --all-targets --target aarch64-apple-darwin -- -D warnings
 
 export WINEPREFIX=$TOOLS/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe='
-# Debian's wine has no preloader, so a randomly placed heap now and then covers an address that Windows programs need,
-# and that program fails to start. `setarch -R` fixes the heap's place, for children too.
-export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER='setarch -R wine'
+export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine
 prepare_wine() {
-  setarch -R wine wineboot -i
+  wine wineboot -i
   # Wine 8 lacks this library, which Rust's std imports.
   x86_64-w64-mingw32-gcc -shared -O2 -o "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll" -xc - -ladvapi32 <<'C'
 #include <windows.h>
@@ -35,7 +36,7 @@ trap 'wineserver -k || true; rm -rf "$scratch"' EXIT
 # Started here, so that no test's child starts wine's own services and leaves them holding its pipes.
 wineserver -w
 wineserver -p
-setarch -R wine wineboot >/dev/null 2>&1
+wine wineboot >/dev/null 2>&1
 windows_test() { with_std test --target x86_64-pc-windows-gnu "$@"; }
 RUST_TEST_THREADS=4 windows_test "$@"
 windows_test -- --ignored the_service_is_a_logon_entry
@@ -44,7 +45,7 @@ echo "The Linux binary, through the relay, to a named pipe:"
 executable=$CARGO_TARGET_DIR/x86_64-pc-windows-gnu/debug/codex-discord-presence.exe
 cat >"$scratch/discord-presence-config.json" <<JSON
 {"discord": {"socket": "$scratch/none"},
- "plugins": {"discord-cli": {"relay": ["setarch", "-R", "wine", "$executable", "discord-relay"]}, "agents": {"enabled": false}}}
+ "plugins": {"discord-cli": {"relay": ["wine", "$executable", "discord-relay"]}, "agents": {"enabled": false}}}
 JSON
 windows_test -- --ignored --nocapture through_the_relay >"$scratch/fake.log" &
 fake=$!
