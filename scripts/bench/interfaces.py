@@ -16,6 +16,7 @@ import termios
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from fake_discord import FakeDiscord
@@ -35,7 +36,7 @@ from harness import (
 )
 from rollouts import Rollout, write_history
 from sandbox import cpu_seconds, peak_rss_mb
-from test_daemon import DONE, Daemon, escalated
+from test_daemon import Daemon, escalated
 from test_ssh import FAR, start_sshd
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -113,6 +114,12 @@ def commands() -> None:
         "approvals",
         "doctor",
         "config show",
+        "config path",
+        "config schema",
+        "config set privacy.show_cost true",
+        "hooks install",
+        "hooks uninstall",
+        "service status",
         "pause",
         "resume",
         "completions bash",
@@ -269,21 +276,33 @@ def open_dashboard() -> tuple[subprocess.Popen[bytes], int]:
 def approvals() -> None:
     """The real daemon and Codex. The rollout records when each command began, which is when Codex asked."""
     case = Daemon()
-    case.begin([*(response({"sleep": 1}, *escalated(f"file{index}")["items"]) for index in range(9)), DONE])
+    requests = [response({"sleep": 1}, *escalated(f"file{index}")["items"]) for index in range(10)]
+    case.begin([*requests, response({"sleep": 120})])
     _, screen = open_dashboard()
-    window, shown = case.codex("go"), []
+    case.codex("go")
+    shown, answers = [], []
     for _ in range(9):
         until(lambda: b"Needs" in os.read(screen, 1 << 20), pause=0)
         shown.append(time.time() * 1000)
         [request] = until(lambda: ours("approvals", "--json"))
-        run(BINARY, "approve", request["id"])
+        answers.append(median_ms(partial(run, BINARY, "approve", request["id"]), runs=1))
         until(lambda: not ours("approvals", "--json"))
         termios.tcflush(screen, termios.TCIFLUSH)
-    window.shows("Done.")
+    [request] = until(lambda: ours("approvals", "--json"))
     events = [line["payload"] for path in CODEX_HOME.glob("sessions/**/*.jsonl") for line in json_lines(path)]
     asked = [event["started_at_ms"] for event in events if event.get("item", {}).get("type") == "CommandExecution"]
     delay = statistics.median(seen - began for began, seen in zip(asked, shown, strict=True))
     show("approval request to dashboard", f"{delay:8.1f} ms")
+    show("approve", f"{statistics.median(answers):8.1f} ms")
+
+    def time_action(*arguments: str, runs: int = 1) -> None:
+        show(arguments[0], f"{median_ms(partial(run, BINARY, *arguments), runs):8.1f} ms")
+
+    time_action("decline", request["id"])
+    time.sleep(2)
+    time_action("steer", request["session_id"], "more", runs=5)
+    time_action("interrupt", request["session_id"])
+    time_action("audit", runs=3)
 
 
 def dashboard() -> None:
