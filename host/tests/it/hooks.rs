@@ -137,6 +137,20 @@ fn install_appends_is_idempotent_and_is_undone() {
 }
 
 #[test]
+fn hooks_that_codex_cannot_read_are_not_called_installed() {
+    let home = Home::new();
+    let path = home.codex.join("hooks.json");
+    home.ok(&["hooks", "install"]);
+    assert!(home.ok(&["hooks", "status"]).contains("installed in"));
+    let installed = fs::read_to_string(&path).unwrap();
+    for prefix in ["// mine\n", "\u{feff}"] {
+        write(&path, format!("{prefix}{installed}"));
+        let said = home.run(&["hooks", "status"]).out;
+        assert!(said.contains("only plain JSON") && !said.contains("installed in"), "{said}");
+    }
+}
+
+#[test]
 fn the_wait_of_a_subagent_that_was_killed_ends_with_the_next_turn() {
     let home = Home::new();
     let mut root = Rollout::with(&home.codex, 20, json!({}));

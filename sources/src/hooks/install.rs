@@ -11,6 +11,7 @@ use clap::Command;
 use plugins_api::sys::jsonc::{self, Document};
 use plugins_api::sys::{print, runtime};
 use plugins_api::{Check, Context, Subcommand};
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::{note, trust};
@@ -93,6 +94,14 @@ pub fn handlers<'a>(file: &'a Value, event: &str) -> Vec<(usize, usize, &'a Valu
     groups.flat_map(of_group).collect()
 }
 
+/// We read more forms of JSON than Codex does.
+pub fn require_plain_json(bytes: &[u8]) -> Result<()> {
+    let parsed = serde_json::from_slice::<IgnoredAny>(bytes);
+    parsed
+        .map(drop)
+        .context("Codex reads only plain JSON in UTF-8, with no comments, trailing commas or byte-order mark")
+}
+
 fn install(document: &Document) -> Result<String> {
     let (before, command) = (document.value(), own_command()?);
     for event in EVENTS {
@@ -113,9 +122,7 @@ fn install(document: &Document) -> Result<String> {
             }
         }
     }
-    serde_json::from_str::<Value>(&document.text())
-        .ok()
-        .context("it has comments, trailing commas or the like, so Codex ignores all of it: make it plain JSON")?;
+    require_plain_json(document.text().as_bytes())?;
     Ok(match document.value() == before {
         true => "The hooks are already installed. `hooks status` says whether Codex trusts them.".into(),
         false => {

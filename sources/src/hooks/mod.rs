@@ -45,12 +45,8 @@ impl Source for Hooks {
     }
 
     async fn changed(&mut self) -> Result<()> {
-        loop {
-            let changes = self.waker.wait().await;
-            if changes.lost || !changes.paths.is_empty() || self.waker.polling() {
-                return Ok(());
-            }
-        }
+        self.waker.wait().await;
+        Ok(())
     }
 
     async fn check(&mut self, _: &Report) -> Vec<Check> {

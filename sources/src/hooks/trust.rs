@@ -1,5 +1,6 @@
 //! Whether our hooks are installed, and whether Codex trusts them. Codex is asked each time, and we grant nothing.
 
+use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -10,13 +11,13 @@ use plugins_api::{Check, Context, text};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
-use super::install::{EVENTS, handlers, is_ours, path};
+use super::install::{EVENTS, handlers, is_ours, path, require_plain_json};
 use crate::daemon::protocol;
 
 pub async fn check(context: &Context) -> Vec<Check> {
     let path = path(context);
-    let file = match jsonc::read(&path).and_then(|text| jsonc::parse(&text.unwrap_or_default())) {
-        Ok(file) => file.unwrap_or_default(),
+    let missing = match missing_events(&path) {
+        Ok(missing) => missing,
         Err(error) => {
             return vec![Check::warning(
                 format!("{}: {error:#}", path.display()),
@@ -24,10 +25,6 @@ pub async fn check(context: &Context) -> Vec<Check> {
             )];
         }
     };
-    let missing: Vec<_> = EVENTS
-        .into_iter()
-        .filter(|event| !handlers(&file, event).iter().any(|(.., handler)| is_ours(handler)))
-        .collect();
     let installed = match missing.len() {
         0 => Check::ok(format!("installed in {}", path.display())),
         all if all == EVENTS.len() => {
@@ -46,6 +43,17 @@ pub async fn check(context: &Context) -> Vec<Check> {
         Err(error) => Check::info(format!("trust is unknown, since Codex could not be asked: {error:#}")),
     };
     vec![installed, trust]
+}
+
+/// The events that have no hook of ours. Fails if Codex cannot read the hooks that we do have.
+fn missing_events(path: &Path) -> Result<Vec<&'static str>> {
+    let file = jsonc::parse(&jsonc::read(path)?.unwrap_or_default())?.unwrap_or_default();
+    let is_missing = |event: &&str| !handlers(&file, event).iter().any(|(.., handler)| is_ours(handler));
+    let missing: Vec<_> = EVENTS.into_iter().filter(is_missing).collect();
+    if missing.len() < EVENTS.len() {
+        require_plain_json(&std::fs::read(path)?)?;
+    }
+    Ok(missing)
 }
 
 /// Asks a private app-server, which needs no daemon and exits when its input closes.
