@@ -48,18 +48,19 @@ class Agents(Case):
         until(rows, lambda seen: [row["id"] for row in seen] == [busy["id"]], seconds=2)
         return finished, first
 
-    def begins_anew(self, old: Any, window: Window, command: str) -> None:
+    def begins_anew(self, old: Any, window: Window, command: str, play: str = "again", tokens: int = 2192) -> Any:
         window.type(command)
         time.sleep(2)
-        window.type("play:again")
+        window.type(f"play:{play}")
         [row] = until(rows, lambda seen: seen[0]["id"] != old["id"] and seen[0].get("tokens", {}).get("total"))
-        self.assertEqual(row["tokens"]["total"], 2192)
+        self.assertEqual(row["tokens"]["total"], tokens)
+        return row
 
     def test_claude(self) -> None:
         old, window = self.two_in_one_folder(
             "claude", "claude", "--allowedTools=Bash", "--permission-mode", "acceptEdits"
         )
-        self.begins_anew(old, window, "/clear")
+        self.begins_anew(self.begins_anew(old, window, "/clear"), window, "/branch", "hello", 2110)
 
     def test_pi(self) -> None:
         old, window = self.two_in_one_folder("pi", "pi", "--model", "anthropic/claude-sonnet-5-6")
@@ -73,6 +74,25 @@ class Agents(Case):
         start_host()
         Window("claude", SHOP, "claude", "--permission-mode", "manual", "play:claude-tools")
         until(rows, lambda seen: [(row["activity"]["kind"], row["needsYou"]) for row in seen] == [("approval", True)])
+
+    def test_pi_resumes_a_session_from_far_back(self) -> None:
+        pi = ["pi", "--model", "anthropic/claude-sonnet-5-6"]
+        run(*pi, "--print", "play:hello of old", cwd=SHOP)
+        [old] = HOME.glob(".pi/agent/sessions/*/*.jsonl")
+        for index in range(100):
+            old.with_name(f"{old.stem}{index}.jsonl").touch()
+        # Longer than a terminal's times lag, so that nothing above passes for this process's work.
+        time.sleep(9)
+        window = Window("pi", SHOP, *pi, "play:hello")
+        window.shows("Hello there.")
+        time.sleep(9)
+        window.type("/resume")
+        window.shows("of old")
+        window.type("of old")
+        time.sleep(2)
+        window.type("play:again")
+        [row] = until(rows, lambda seen: seen[0].get("tokens", {}).get("total") == 2110 + 2192, seconds=10)
+        self.assertIn(row["id"], old.name)
 
     def test_a_survivor_does_not_take_a_killed_pis_session(self) -> None:
         for name in ["first", "second"]:

@@ -161,6 +161,14 @@ fn claude_replies_count_once_with_their_last_figures() {
 }
 
 #[test]
+fn a_claude_fork_needs_no_parent_to_count_only_its_own() {
+    let (home, truth) = restore(&fixtures("claude/forked"));
+    fs::remove_file(home.path.join(truth["sessions"][0]["transcript"].as_str().unwrap())).unwrap();
+    let fork = &truth["sessions"][1];
+    check("fork", fork, rows(&home).iter().find(|row| row["pid"] == fork["pid"]).unwrap());
+}
+
+#[test]
 fn a_pi_fork_counts_only_what_follows_its_header() {
     let (home, truth) = restore(&fixtures("pi/finished-renamed"));
     let path = home.path.join(truth["sessions"][0]["transcript"].as_str().unwrap());

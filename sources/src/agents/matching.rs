@@ -148,7 +148,7 @@ fn candidates(folders: &BTreeSet<PathBuf>, cwd: &Path, agents: &[&Agent]) -> Vec
         .filter(|(name, _)| name.as_encoded_bytes().ends_with(b".jsonl"))
         .collect();
     // Names begin with the time of creation. A long history is only looked through if the newest files leave a
-    // process without one.
+    // process without one, or if a terminal has changed since, as it does on `/resume`.
     let split = files.len().saturating_sub(MOST_CANDIDATES);
     if split > 0 {
         files.select_nth_unstable_by(split, |a, b| a.0.cmp(&b.0));
@@ -158,10 +158,12 @@ fn candidates(folders: &BTreeSet<PathBuf>, cwd: &Path, agents: &[&Agent]) -> Vec
         (modified + SLACK >= agents[0].started_at).then(|| (modified, entry.path()))
     };
     let mut recent: Vec<_> = files[split..].iter().filter_map(written).collect();
-    if recent.len() < agents.len() {
-        recent.extend(files[..split].iter().filter_map(written));
-    }
     recent.sort_by(|a, b| b.cmp(a));
+    let shown = agents.iter().filter_map(|agent| modified(agent.tty.as_deref()?)).max();
+    if recent.get(agents.len() - 1).is_none_or(|(written, _)| shown.is_some_and(|shown| shown > *written + SLACK)) {
+        recent.extend(files[..split].iter().filter_map(written));
+        recent.sort_by(|a, b| b.cmp(a));
+    }
     let same = |folder: &PathBuf| folder == cwd || dunce::canonicalize(folder).is_ok_and(|real| real == cwd);
     let read = |(modified, path): (Timestamp, PathBuf)| {
         let header = first_line(&path, |line: &Header| line.r#type == "session")
