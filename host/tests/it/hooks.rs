@@ -147,6 +147,7 @@ fn hooks_that_codex_cannot_read_are_not_called_installed() {
         write(&path, format!("{prefix}{installed}"));
         let said = home.run(&["hooks", "status"]).out;
         assert!(said.contains("only plain JSON") && !said.contains("installed in"), "{said}");
+        assert!(home.run(&["hooks", "install"]).err.contains("only plain JSON"));
     }
 }
 

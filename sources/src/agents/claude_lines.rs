@@ -26,9 +26,10 @@ struct Entry {
     message: Option<Message>,
     effort: Option<String>,
     uuid: Option<String>,
+    /// The session that the line was first written in, or that its process began with.
+    #[serde(rename = "session_id")]
+    origin: Option<String>,
     session_id: Option<String>,
-    /// On a reply that a fork copied: the session that asked for it.
-    request_session_id: Option<String>,
     compact_metadata: Option<Compaction>,
     attachment: Option<Attachment>,
 }
@@ -113,9 +114,11 @@ pub fn read(transcript: &mut Transcript, line: &Line<'_>) -> Result<(), Unreadab
 }
 
 fn reply(transcript: &mut Transcript, entry: Entry, message: Message) {
-    let id = message.id.or(entry.uuid).unwrap_or_default();
-    if entry.request_session_id.is_some() && entry.request_session_id != entry.session_id {
-        transcript.disown(&id);
+    // A fork begins with copies of its parent's replies. After `/clear` the origin differs too, but has no such ids.
+    if let Some(origin) =
+        entry.origin.filter(|origin| Some(origin) != entry.session_id.as_ref() && !origin.contains(['/', '\\']))
+    {
+        transcript.disown(origin);
     }
     let usage = message.usage.unwrap_or_default();
     let (cached, written) =
@@ -134,7 +137,7 @@ fn reply(transcript: &mut Transcript, entry: Entry, message: Message) {
         cache_write_hour: usage.cache_creation.unwrap_or_default().ephemeral_1h_input_tokens,
         recorded: None,
     };
-    let is_new = transcript.bill(&id, message.model.clone(), response);
+    let is_new = transcript.bill(&message.id.or(entry.uuid).unwrap_or_default(), message.model.clone(), response);
     let at = entry.timestamp.or(transcript.state.map(|(_, at)| at)).unwrap_or_default();
     let kind = if matches!(message.stop_reason.as_deref(), Some("end_turn" | "stop_sequence")) {
         Kind::Waiting

@@ -21,6 +21,7 @@ use crate::tail::{Budget, Line, Parser, Tail, Unreadable};
 
 /// A reply can be written again with larger figures, but not after this many others.
 const OPEN_REPLIES: usize = 16;
+const MOST_ANCESTORS: usize = 16;
 const MOST_HELPERS: usize = 4096;
 
 type Read = fn(&mut Transcript, &Line<'_>) -> Result<(), Unreadable>;
@@ -33,6 +34,7 @@ struct Reply {
 
 pub struct Transcript {
     read: Read,
+    path: PathBuf,
     /// A helper's replies all stay open, since its parent's file may repeat them.
     pub is_helper: bool,
     open: VecDeque<Reply>,
@@ -40,6 +42,8 @@ pub struct Transcript {
     last_reply: Option<u64>,
     /// The one thing that grows with a transcript, by about ten bytes a reply.
     seen: HashSet<u64>,
+    /// The sessions disowned so far; `None` where totals do not matter.
+    ancestors: Option<HashSet<String>>,
     /// Entries from before this were copied from a parent session.
     pub forked_at: Option<Timestamp>,
     pub started_at: Option<Timestamp>,
@@ -54,14 +58,16 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    fn new(read: Read, is_helper: bool) -> Self {
+    fn new(read: Read, path: &Path, is_helper: bool) -> Self {
         Self {
             read,
+            path: path.into(),
             is_helper,
             open: VecDeque::new(),
             closed: Ledger::default(),
             last_reply: None,
             seen: HashSet::new(),
+            ancestors: Some(HashSet::new()),
             forked_at: None,
             started_at: None,
             title: None,
@@ -76,7 +82,7 @@ impl Transcript {
 
     /// Counts a reply once, with the figures that were written last. Returns whether it differs from the last.
     pub fn bill(&mut self, id: &str, model: Option<String>, response: Response) -> bool {
-        let id = digest(id);
+        let id = BuildHasherDefault::<DefaultHasher>::new().hash_one(id);
         if self.seen.insert(id) {
             self.open.push_back(Reply { id, model, response });
         } else if let Some(open) = self.open.iter_mut().rev().take(OPEN_REPLIES).find(|open| open.id == id) {
@@ -90,9 +96,15 @@ impl Transcript {
         self.last_reply.replace(id) != Some(id)
     }
 
-    /// Never counts this reply, which another session paid for.
-    pub fn disown(&mut self, id: &str) {
-        self.seen.insert(digest(id));
+    /// Never counts the replies of `session`, whose transcript lies beside this one.
+    pub fn disown(&mut self, session: String) {
+        let path = self.path.with_file_name(format!("{session}.jsonl"));
+        if self.ancestors.as_mut().is_some_and(|known| known.len() < MOST_ANCESTORS && known.insert(session)) {
+            let mut tail =
+                Tail::new(path, |path| Self { ancestors: None, ..Self::new(claude_lines::read, path, false) });
+            tail.refresh(&mut Budget::unlimited());
+            self.seen.extend(&tail.parser().seen);
+        }
     }
 
     pub fn begin_calls(&mut self, content: Content, at: Timestamp) {
@@ -115,10 +127,6 @@ impl Transcript {
     }
 }
 
-fn digest(id: &str) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(id)
-}
-
 impl Parser for Transcript {
     fn line(&mut self, line: &Line<'_>) -> Result<(), Unreadable> {
         (self.read)(self, line)
@@ -129,7 +137,7 @@ impl Parser for Transcript {
     }
 
     fn gap(&mut self) {
-        (self.calls, self.state, self.context) = Default::default();
+        (self.calls, self.state, self.context, self.ancestors) = Default::default();
     }
 
     fn informed(&self) -> bool {
@@ -228,8 +236,12 @@ pub struct Transcripts {
 impl Transcripts {
     pub fn new(provider: Provider, path: PathBuf, depth: Depth) -> Self {
         let main = match provider {
-            Provider::Claude => Tail::new(path, || Transcript::new(claude_lines::read, false)),
-            _ => Tail::new(path, || Transcript::new(pi_lines::read, false)),
+            Provider::Claude if depth == Depth::Windows => Tail::new(path, |path| Transcript {
+                ancestors: None,
+                ..Transcript::new(claude_lines::read, path, false)
+            }),
+            Provider::Claude => Tail::new(path, |path| Transcript::new(claude_lines::read, path, false)),
+            _ => Tail::new(path, |path| Transcript::new(pi_lines::read, path, false)),
         };
         Self { provider, main, helpers: BTreeMap::new(), folders: Vec::new(), depth, usage: None }
     }
@@ -277,8 +289,10 @@ impl Transcripts {
                 match path.extension() {
                     Some(extension) if extension == "jsonl" && !self.helpers.contains_key(&path) => {
                         let tail = match self.provider {
-                            Provider::Claude => Tail::new(path.clone(), || Transcript::new(claude_lines::read, true)),
-                            _ => Tail::new(path.clone(), || Transcript::new(pi_lines::read, true)),
+                            Provider::Claude => {
+                                Tail::new(path.clone(), |path| Transcript::new(claude_lines::read, path, true))
+                            }
+                            _ => Tail::new(path.clone(), |path| Transcript::new(pi_lines::read, path, true)),
                         };
                         self.helpers.insert(path, tail);
                     }

@@ -156,7 +156,7 @@ impl Parser for Rollout {
 
 impl Rollout {
     pub fn tail(path: PathBuf) -> Tail<Self> {
-        Tail::new(path, Self::default)
+        Tail::new(path, |_| Self::default())
     }
 
     /// A review's root thread has settings, and leaves all the work to its helper.

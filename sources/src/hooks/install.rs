@@ -41,7 +41,12 @@ inventory::submit! {
         run: |arguments, context| {
             let context = context?;
             match arguments.subcommand_name() {
-                Some("install") => print(edit(&context, install)?)?,
+                Some("install") => {
+                    let (said, path) = (edit(&context, install)?, path(&context));
+                    // A file that needed no change keeps its encoding.
+                    require_plain_json(&std::fs::read(&path)?).with_context(|| path.display().to_string())?;
+                    print(said)?;
+                }
                 Some("uninstall") if !path(&context).exists() => print("The hooks are not installed.")?,
                 Some("uninstall") => print(edit(&context, uninstall)?)?,
                 _ => {

@@ -42,6 +42,10 @@ pub trait Parser {
 pub struct Budget(u64);
 
 impl Budget {
+    pub fn unlimited() -> Self {
+        Self(u64::MAX)
+    }
+
     pub fn new(depth: Depth, first: bool) -> Self {
         Self(match depth {
             Depth::Windows => 0,
@@ -149,7 +153,7 @@ impl<P: Parser> Cursor<P> {
 
 pub struct Tail<P> {
     path: PathBuf,
-    parser: fn() -> P,
+    parser: fn(&Path) -> P,
     exact: Cursor<P>,
     preview: Option<Cursor<P>>,
     stamp: Option<Stamp>,
@@ -157,8 +161,8 @@ pub struct Tail<P> {
 }
 
 impl<P: Parser> Tail<P> {
-    pub fn new(path: PathBuf, parser: fn() -> P) -> Self {
-        Self { exact: Cursor::new(parser()), path, parser, preview: None, stamp: None, error: None }
+    pub fn new(path: PathBuf, parser: fn(&Path) -> P) -> Self {
+        Self { exact: Cursor::new(parser(&path)), path, parser, preview: None, stamp: None, error: None }
     }
 
     pub fn path(&self) -> &Path {
@@ -201,7 +205,7 @@ impl<P: Parser> Tail<P> {
         let newest = self.preview.as_ref().unwrap_or(&self.exact);
         if old.is_some_and(|old| old.inode != stamp.inode || old.size > size) || newest.read_mark(&file)? != newest.mark
         {
-            (self.exact, self.preview) = (Cursor::new((self.parser)()), None);
+            (self.exact, self.preview) = (Cursor::new((self.parser)(&self.path)), None);
         }
         let unread = size.saturating_sub(self.exact.offset.max(self.exact.scanned));
         if unread <= budget.0.max(HEAD_WINDOW + TAIL_WINDOWS[0]) {
@@ -213,7 +217,7 @@ impl<P: Parser> Tail<P> {
             let until = self.exact.offset + std::mem::take(&mut budget.0);
             self.exact.advance(&file, until, false)?;
         } else {
-            self.preview = Some(Cursor::preview(self.parser, &file, size)?);
+            self.preview = Some(Cursor::preview(|| (self.parser)(&self.path), &file, size)?);
         }
         Ok(changed)
     }

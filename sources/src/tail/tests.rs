@@ -35,7 +35,7 @@ fn line(n: u64, padding: usize) -> String {
 fn follow(text: &str) -> (tempfile::TempDir, Tail<Numbers>) {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("file"), text).unwrap();
-    let tail = Tail::new(folder.path().join("file"), || Numbers(Vec::new()));
+    let tail = Tail::new(folder.path().join("file"), |_| Numbers(Vec::new()));
     (folder, tail)
 }
 
