@@ -161,11 +161,18 @@ fn claude_replies_count_once_with_their_last_figures() {
 }
 
 #[test]
-fn a_claude_fork_needs_no_parent_to_count_only_its_own() {
-    let (home, truth) = restore(&fixtures("claude/forked"));
-    fs::remove_file(home.path.join(truth["sessions"][0]["transcript"].as_str().unwrap())).unwrap();
-    let fork = &truth["sessions"][1];
-    check("fork", fork, rows(&home).iter().find(|row| row["pid"] == fork["pid"]).unwrap());
+fn a_claude_fork_counts_only_its_own_by_either_mark_or_by_its_parent() {
+    for mark in ["requestSessionId", "forkedFrom", "unmarked"] {
+        let (home, truth) = restore(&fixtures("claude/forked"));
+        let [parent, own] =
+            [0, 1].map(|index| home.path.join(truth["sessions"][index]["transcript"].as_str().unwrap()));
+        write(&own, fs::read_to_string(&own).unwrap().replace("requestSessionId", mark));
+        if mark != "unmarked" {
+            fs::remove_file(parent).unwrap();
+        }
+        let fork = &truth["sessions"][1];
+        check(mark, fork, rows(&home).iter().find(|row| row["pid"] == fork["pid"]).unwrap());
+    }
 }
 
 #[test]

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use memchr::memmem::{self, Finder};
 use plugins_api::{Kind, Response, Tier, Tokens, text};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::transcript::{Content, Transcript};
 use crate::tail::{Line, Unreadable};
@@ -30,6 +31,10 @@ struct Entry {
     #[serde(rename = "session_id")]
     origin: Option<String>,
     session_id: Option<String>,
+    /// On a reply that a fork copied: the session that asked for it.
+    request_session_id: Option<String>,
+    /// On a line that `/branch` copied.
+    forked_from: Option<IgnoredAny>,
     compact_metadata: Option<Compaction>,
     attachment: Option<Attachment>,
 }
@@ -114,11 +119,14 @@ pub fn read(transcript: &mut Transcript, line: &Line<'_>) -> Result<(), Unreadab
 }
 
 fn reply(transcript: &mut Transcript, entry: Entry, message: Message) {
-    // A fork begins with copies of its parent's replies. After `/clear` the origin differs too, but has no such ids.
-    if let Some(origin) =
-        entry.origin.filter(|origin| Some(origin) != entry.session_id.as_ref() && !origin.contains(['/', '\\']))
-    {
-        transcript.disown(origin);
+    let id = message.id.or(entry.uuid).unwrap_or_default();
+    let is_other = |session: &String| Some(session) != entry.session_id.as_ref();
+    // A fork begins with copies of its parent's replies. `--fork-session` in 2.1.291 leaves them unmarked, so the
+    // parent is read. After `/clear` the origin differs too, but has no such ids.
+    if entry.forked_from.is_some() || entry.request_session_id.as_ref().is_some_and(is_other) {
+        transcript.disown_reply(&id);
+    } else if let Some(origin) = entry.origin.filter(|origin| is_other(origin) && !origin.contains(['/', '\\'])) {
+        transcript.disown_session(origin);
     }
     let usage = message.usage.unwrap_or_default();
     let (cached, written) =
@@ -137,7 +145,7 @@ fn reply(transcript: &mut Transcript, entry: Entry, message: Message) {
         cache_write_hour: usage.cache_creation.unwrap_or_default().ephemeral_1h_input_tokens,
         recorded: None,
     };
-    let is_new = transcript.bill(&message.id.or(entry.uuid).unwrap_or_default(), message.model.clone(), response);
+    let is_new = transcript.bill(&id, message.model.clone(), response);
     let at = entry.timestamp.or(transcript.state.map(|(_, at)| at)).unwrap_or_default();
     let kind = if matches!(message.stop_reason.as_deref(), Some("end_turn" | "stop_sequence")) {
         Kind::Waiting

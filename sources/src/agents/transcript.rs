@@ -82,7 +82,7 @@ impl Transcript {
 
     /// Counts a reply once, with the figures that were written last. Returns whether it differs from the last.
     pub fn bill(&mut self, id: &str, model: Option<String>, response: Response) -> bool {
-        let id = BuildHasherDefault::<DefaultHasher>::new().hash_one(id);
+        let id = digest(id);
         if self.seen.insert(id) {
             self.open.push_back(Reply { id, model, response });
         } else if let Some(open) = self.open.iter_mut().rev().take(OPEN_REPLIES).find(|open| open.id == id) {
@@ -96,8 +96,13 @@ impl Transcript {
         self.last_reply.replace(id) != Some(id)
     }
 
+    /// Never counts this reply, which another session paid for.
+    pub fn disown_reply(&mut self, id: &str) {
+        self.seen.insert(digest(id));
+    }
+
     /// Never counts the replies of `session`, whose transcript lies beside this one.
-    pub fn disown(&mut self, session: String) {
+    pub fn disown_session(&mut self, session: String) {
         let path = self.path.with_file_name(format!("{session}.jsonl"));
         if self.ancestors.as_mut().is_some_and(|known| known.len() < MOST_ANCESTORS && known.insert(session)) {
             let mut tail =
@@ -125,6 +130,10 @@ impl Transcript {
             ..Progress::new(Witness::Files, activity, at)
         })
     }
+}
+
+fn digest(id: &str) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(id)
 }
 
 impl Parser for Transcript {
