@@ -126,8 +126,15 @@ def commands() -> None:
     ]:
         time_command(*line.split())
     time_command("hook", given=(FIXTURES / "hooks/permission-request-bash.json").read_bytes())
-    (HOME / "codex").symlink_to("/bin/true")
-    show("codex (the wrapper, around `true`)", f"{command_ms('env', f'PATH={HOME}', BINARY, 'codex'):8.1f} ms")
+    run(BINARY, "hooks", "install")
+    time_command("hooks", "status", note="(asking the real Codex)")
+    run(BINARY, "hooks", "uninstall")
+    for name in ["codex", "systemctl"]:
+        (HOME / name).symlink_to("/bin/true")
+    stubbed = partial(run, BINARY, env={**os.environ, "PATH": str(HOME)})
+    show("codex (the wrapper, around `true`)", f"{median_ms(lambda: stubbed('codex')):8.1f} ms")
+    took = median_ms(lambda: [stubbed("service", step) for step in ["install", "uninstall"]])
+    show("service install, then uninstall (`true` for systemctl)", f"{took:8.1f} ms")
     hold_lock(rollout)
     # The kernel answers at once if it was asked a moment ago, which a user's command never was.
     show("status (writer lock held)", f"{median_ms(lambda: run(BINARY, 'status'), pause=0.2):8.1f} ms")
@@ -296,10 +303,14 @@ def approvals() -> None:
     show("approve", f"{statistics.median(answers):8.1f} ms")
 
     def time_action(*arguments: str, runs: int = 1) -> None:
-        show(arguments[0], f"{median_ms(partial(run, BINARY, *arguments), runs):8.1f} ms")
+        show(
+            " ".join(arguments).replace(request["id"], "ID").replace(request["session_id"], "ID"),
+            f"{median_ms(partial(run, BINARY, *arguments), runs):8.1f} ms",
+        )
 
     time_action("decline", request["id"])
     time.sleep(2)
+    time_action("sessions", "focus", request["session_id"], runs=5)
     time_action("steer", request["session_id"], "more", runs=5)
     time_action("interrupt", request["session_id"])
     time_action("audit", runs=3)
