@@ -79,7 +79,7 @@ impl Hub {
             started: Instant::now(),
             next_resolve: Instant::now(),
         };
-        hub.start_plugins();
+        hub.start_sources();
         let real = !reaches.contains(&Reach::Demo);
         if real {
             hub.memory.plan = plan_cache::read(&hub.context);
@@ -108,12 +108,7 @@ impl Hub {
         &self.context
     }
 
-    /// Brings the running plugins in line with the config.
-    fn start_plugins(&mut self) {
-        self.start_sources();
-        self.start_sinks();
-    }
-
+    /// Brings the running sources in line with the config.
     fn start_sources(&mut self) {
         let config = &self.settings.config;
         for plugin in registry::sources() {
@@ -125,6 +120,7 @@ impl Hub {
         }
     }
 
+    /// The same for the sinks.
     fn start_sinks(&mut self) {
         let config = &self.settings.config;
         for plugin in registry::sinks() {
@@ -190,7 +186,8 @@ impl Hub {
         self.hidings += u64::from(settings.hides_more_than(&self.settings));
         self.config.send_replace(settings.config.clone());
         self.settings = settings;
-        self.start_plugins();
+        self.start_sources();
+        self.start_sinks();
     }
 
     fn publish(&mut self) {
