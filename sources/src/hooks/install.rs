@@ -11,7 +11,6 @@ use clap::Command;
 use plugins_api::sys::jsonc::{self, Document};
 use plugins_api::sys::{print, runtime};
 use plugins_api::{Check, Context, Subcommand};
-use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::{note, trust};
@@ -101,8 +100,7 @@ pub fn handlers<'a>(file: &'a Value, event: &str) -> Vec<(usize, usize, &'a Valu
 
 /// We read more forms of JSON than Codex does.
 pub fn require_plain_json(bytes: &[u8]) -> Result<()> {
-    let parsed = serde_json::from_slice::<IgnoredAny>(bytes);
-    parsed
+    serde_json::from_slice::<Value>(bytes)
         .map(drop)
         .context("Codex reads only plain JSON in UTF-8, with no comments, trailing commas or byte-order mark")
 }
