@@ -14,7 +14,6 @@ import subprocess
 import sys
 import termios
 import time
-from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -38,6 +37,7 @@ from rollouts import Rollout, write_history
 from sandbox import cpu_seconds, peak_rss_mb
 from test_daemon import Daemon, escalated
 from test_ssh import FAR, start_sshd
+from timing import median_ms
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 MB = 1_000_000
@@ -45,16 +45,6 @@ MB = 1_000_000
 
 def show(name: str, figures: str) -> None:
     print(f"  {name:<58}{figures}")
-
-
-def median_ms(action: Callable[[], object], runs: int = 31, pause: float = 0) -> float:
-    def once() -> float:
-        time.sleep(pause)
-        start = time.perf_counter()
-        action()
-        return (time.perf_counter() - start) * 1000
-
-    return statistics.median(once() for _ in range(runs))
 
 
 def command_ms(*command: str | Path, runs: int = 31, given: bytes = b"") -> float:
@@ -302,15 +292,12 @@ def approvals() -> None:
     show("approval request to dashboard", f"{delay:8.1f} ms")
     show("approve", f"{statistics.median(answers):8.1f} ms")
 
-    def time_action(*arguments: str, runs: int = 1) -> None:
-        show(
-            " ".join(arguments).replace(request["id"], "ID").replace(request["session_id"], "ID"),
-            f"{median_ms(partial(run, BINARY, *arguments), runs):8.1f} ms",
-        )
+    def time_action(name: str, *arguments: str, runs: int = 1) -> None:
+        show(name, f"{median_ms(partial(run, BINARY, *name.split(), *arguments), runs):8.1f} ms")
 
     time_action("decline", request["id"])
     time.sleep(2)
-    time_action("sessions", "focus", request["session_id"], runs=5)
+    time_action("sessions focus", request["session_id"], runs=5)
     time_action("steer", request["session_id"], "more", runs=5)
     time_action("interrupt", request["session_id"])
     time_action("audit", runs=3)
