@@ -63,7 +63,7 @@ impl Kind {
     }
 
     pub fn on(self, target: Option<String>) -> Activity {
-        Activity { kind: self, target }
+        Activity { kind: self, target, path: None }
     }
 }
 
@@ -72,6 +72,25 @@ pub struct Activity {
     pub kind: Kind,
     /// A file's basename, a known program and subcommand, or what an approval is for. Never free text.
     pub target: Option<String>,
+    /// The whole path of the file that `target` names, for the folder rules alone: absolute, from `~`, or relative
+    /// to the session's folder.
+    #[serde(skip)]
+    pub path: Option<String>,
+}
+
+impl Activity {
+    /// The same, for a call that ran in `folder`.
+    pub fn in_folder(mut self, folder: &str) -> Self {
+        if let Some(path) = self.path.as_mut().filter(|path| is_relative(path)) {
+            *path = format!("{folder}/{path}");
+        }
+        self
+    }
+}
+
+/// On any system: `~/a`, `/a`, `\a` and `C:\a` are not.
+fn is_relative(path: &str) -> bool {
+    !path.starts_with(['/', '\\', '~']) && path.as_bytes().get(1) != Some(&b':')
 }
 
 impl From<Kind> for Activity {

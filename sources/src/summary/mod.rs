@@ -11,7 +11,8 @@ use plugins_api::{Activity, Kind, text};
 pub fn on_file(kind: Kind, path: Option<&str>) -> Activity {
     let is_path = |path: &&str| !path.contains("://") && !path.contains(['\n', '\r']);
     let name = path.filter(is_path).and_then(text::basename).filter(|name| !matches!(*name, "." | ".." | "-"));
-    kind.on(name.map(text::name).filter(|name| !name.is_empty()))
+    let target = name.map(text::name).filter(|name| !name.is_empty());
+    Activity { kind, path: path.filter(|_| target.is_some()).map(String::from), target }
 }
 
 /// Editing the first file of a patch in Codex's format.
