@@ -65,13 +65,55 @@ struct Catalog {
 static CATALOG: LazyLock<Catalog> =
     LazyLock::new(|| serde_json::from_str(include_str!("../data/models.json")).expect("the catalog is tested"));
 
-/// By whole id only: models with like names differ a hundredfold in price.
+/// The model of this id, under any provider's prefix or date. Never by a part of the id: models with like names
+/// differ a hundredfold in price.
 pub fn model(id: &str) -> Option<&'static Model> {
-    CATALOG.models.iter().find(|model| model.id.eq_ignore_ascii_case(id))
+    let find = |id: &str| CATALOG.models.iter().find(|model| same_id(model.id, id));
+    find(id).or_else(|| find(&bare_id(id)))
+}
+
+/// Some providers write `claude-sonnet-4.6` for `claude-sonnet-4-6`.
+fn same_id(a: &str, b: &str) -> bool {
+    let plain = |byte: u8| if byte == b'.' { b'-' } else { byte.to_ascii_lowercase() };
+    a.len() == b.len() && a.bytes().map(plain).eq(b.bytes().map(plain))
+}
+
+/// `claude-opus-4-5`, from `us.anthropic.claude-opus-4-5-20251101-v1:0` or `anthropic/claude-opus-4-5@20251101`.
+fn bare_id(id: &str) -> String {
+    let id = id.trim().to_ascii_lowercase();
+    let id = id.rsplit('/').next().unwrap_or_default();
+    let id = id.split(['@', '[']).next().unwrap_or_default();
+    let vendor_end = ["anthropic.", "openai."].iter().find_map(|vendor| Some(id.find(vendor)? + vendor.len()));
+    let id = &id[vendor_end.unwrap_or(0)..];
+    let endings = ["-v#:#", "-v#", "-########", "-####-##-##"];
+    endings.iter().fold(id, |id, shape| without_ending(id, shape)).into()
+}
+
+/// `#` in `shape` stands for a digit.
+fn without_ending<'a>(id: &'a str, shape: &str) -> &'a str {
+    let fits = |(byte, wanted): (u8, u8)| if wanted == b'#' { byte.is_ascii_digit() } else { byte == wanted };
+    match id.split_at_checked(id.len().saturating_sub(shape.len())) {
+        Some((rest, ending)) if !rest.is_empty() && ending.bytes().zip(shape.bytes()).all(fits) => rest,
+        _ => id,
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_model_is_known_under_any_prefix_or_date() {
+        for (id, name) in [
+            ("us.anthropic.claude-opus-4-5-20251101-v1:0", Some("Claude Opus 4.5")),
+            ("claude-opus-4-5@20251101", Some("Claude Opus 4.5")),
+            ("anthropic/claude-sonnet-4.6", Some("Claude Sonnet 4.6")),
+            ("claude-opus-4-6[1m]", Some("Claude Opus 4.6")),
+            ("azure/GPT-5-2025-08-07 ", Some("GPT-5")),
+            ("gpt-5-acme", None),
+        ] {
+            assert_eq!(super::model(id).map(|model| model.name), name, "{id}");
+        }
+    }
+
     #[test]
     fn ledgers_split_requests_at_every_size_that_changes_a_price() {
         let sizes: Vec<u64> = super::CATALOG.models.iter().filter_map(|model| model.long_over).collect();
