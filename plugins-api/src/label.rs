@@ -88,7 +88,20 @@ pub fn model(session: &Session) -> Option<String> {
 
 /// The name of a `plan_type` or a config tier, with its monthly price if asked for and known.
 pub fn plan(id: &str, show_price: bool) -> String {
-    let (name, price) = match id {
+    match known_plan(id) {
+        Some((name, Some(price))) if show_price => format!("{name} (${price}/month)"),
+        Some((name, _)) => name.into(),
+        None => capitalized(id),
+    }
+}
+
+pub fn is_known_plan(id: &str) -> bool {
+    known_plan(id).is_some()
+}
+
+/// The name, and the price in dollars a month.
+fn known_plan(id: &str) -> Option<(&'static str, Option<u32>)> {
+    Some(match id {
         "free" => ("Free", Some(0)),
         "go" => ("Go", Some(8)),
         "plus" => ("Plus", Some(20)),
@@ -100,12 +113,9 @@ pub fn plan(id: &str, show_price: bool) -> String {
         "team" | "self_serve_business_usage_based" | "business" => ("Business", None),
         "self_serve_business_prolite" => ("Business Premium", None),
         "enterprise" | "ent26" | "enterprise_cbp_usage_based" | "enterprise_cbp_automation" => ("Enterprise", None),
-        _ => return capitalized(id),
-    };
-    match price.filter(|_| show_price) {
-        Some(price) => format!("{name} (${price}/month)"),
-        None => name.into(),
-    }
+        "edu" | "education" => ("Edu", None),
+        _ => return None,
+    })
 }
 
 #[cfg(test)]

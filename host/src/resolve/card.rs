@@ -5,13 +5,15 @@ use plugins_api::config::{Config, DesktopDesign, Idle};
 use plugins_api::text::{self, shorten, utf16_len};
 use plugins_api::{
     Activity, Application, Button, Card, Counts, Exposure, Image, Kind, Limits, Provider, Session, Snapshot, Surface,
+    label,
 };
 
-use super::{Clock, Memory};
+use super::{Clock, Memory, words};
 use crate::fields::Fields;
 use crate::settings::{REPOSITORY, Settings};
 
 const LONGEST_TEXT: usize = 128;
+const CUSTOM_MODEL: &str = "Custom model";
 const PINNED: [&str; 5] = ["activity", "project", "model", "plan", "cost"];
 /// A read or an edit takes milliseconds. It stays on the card for longer than Discord's update interval.
 const LINGER: SignedDuration = SignedDuration::from_secs(5);
@@ -98,22 +100,26 @@ fn fields(
     let own_account = session.provider == Provider::Codex && session.host.is_none();
     let plan = match session.provider {
         Provider::Codex => {
-            snapshot.plan.as_ref().filter(|_| own_account && show.show_model).map(|plan| plan.label.clone())
+            let known = snapshot.plan.as_ref().filter(|plan| label::is_known_plan(&plan.id));
+            known.filter(|_| own_account && show.show_model).map(|plan| plan.label.clone())
         }
         other => Some(other.title().into()),
     };
     let limits = snapshot.limits.clone().filter(|_| own_account).map(|limits| Limits {
         windows: if show.show_limits { limits.windows } else { Vec::new() },
         credits: limits.credits.filter(|_| show.show_credits),
-        limit_name: limits.limit_name.filter(|_| show.show_model),
+        limit_name: limits.limit_name.as_deref().and_then(words::model).filter(|_| show.show_model).map(String::from),
         ..limits
     });
     let shown = Session {
         provider: session.provider,
         project,
         branch: session.branch.clone().filter(|_| open && show.show_git_branch),
-        model: session.shown_model().filter(|_| show.show_model).map(String::from),
-        effort: session.effort.clone(),
+        model: session
+            .shown_model()
+            .filter(|_| show.show_model)
+            .map(|id| words::model(id).unwrap_or(CUSTOM_MODEL).into()),
+        effort: session.effort.clone().filter(|effort| words::is_effort(effort)),
         fast: session.fast,
         subagents: if show.show_activity { session.subagents } else { 0 },
         tokens: session.tokens.filter(|_| show.show_tokens),

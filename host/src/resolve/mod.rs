@@ -4,6 +4,7 @@ mod card;
 mod merge;
 mod pairing;
 mod price;
+mod words;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

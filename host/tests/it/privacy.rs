@@ -253,3 +253,24 @@ fn while_the_file_is_gone_its_rules_hold_and_publishing_can_still_be_paused() {
     eventually(|| home.log(), |log| log.contains("not publishing until this is corrected"));
     assert!(!format!("{:?}", discord.updates()).contains("shop") && home.get("/running/pid") != service.pid());
 }
+
+#[test]
+fn a_model_is_named_only_if_the_name_is_public() {
+    let home = Home::new();
+    let mut rollout = Rollout::new(&home, "shop");
+    for (model, effort, shown) in [
+        ("/Users/alice/models/qwen-coder.gguf", "high", "Custom model (High)"),
+        ("arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/abc", "low", "Custom model (Low)"),
+        ("ft:gpt-5:initech:layoffs:1", "initech", "Custom model"),
+        ("gpt-oss:initech", "", "Custom model"),
+        ("philip-notes", "", "Custom model"),
+        ("initech/gpt-5.5-2026-04-23", "", "GPT-5.5"),
+        ("qwen3-coder:30b", "", "qwen3-coder:30b"),
+        ("gpt-7-nova", "xhigh", "gpt-7-nova (Extra High)"),
+    ] {
+        rollout.line("turn_context", json!({"model": model, "effort": effort}));
+        assert_eq!(home.get("/card/state"), shown);
+    }
+    rollout.limits(json!({"limit_id": "x", "limit_name": "initech", "plan_type": "initech"}));
+    assert_eq!(home.get("/card/state"), "gpt-7-nova (Extra High) • Model 5h 88% • Model 7d 66%");
+}
