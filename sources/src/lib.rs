@@ -15,6 +15,5 @@ mod wsl;
 mod calls;
 pub mod codex;
 mod focus;
-mod folder;
 mod summary;
 mod tail;

@@ -57,6 +57,11 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    /// `None` if there is no such file.
+    pub fn of_file(path: &Path) -> Option<Self> {
+        path.metadata().ok().as_ref().map(Self::of)
+    }
+
     pub fn of(metadata: &Metadata) -> Self {
         Self { inode: inode(metadata), size: metadata.len(), modified: metadata.modified().ok() }
     }
@@ -67,6 +72,30 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(folder)
+}
+
+/// A stand-in, in the system's temporary folder, for a file of ours that cannot be made at `usual`.
+pub fn spare_path(usual: &Path, extension: &str) -> PathBuf {
+    let folder: PathBuf = cfg_select! {
+        // Not TMPDIR, which a service and a shell may disagree on.
+        unix => { format!("/tmp/{}-{}", crate::PROGRAM, rustix::process::getuid().as_raw()).into() }
+        _ => { std::env::temp_dir().join(crate::PROGRAM) }
+    };
+    folder.join(super::digest(usual.as_os_str().as_encoded_bytes())).with_extension(extension)
+}
+
+/// Fails if another user could have put something at `path`.
+pub fn check_private_parent(path: &Path) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    let _metadata = folder.symlink_metadata()?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        if _metadata.uid() != rustix::process::getuid().as_raw() || _metadata.mode() & 0o022 != 0 {
+            return Err(io::Error::other(format!("{} is not private to this user", folder.display())));
+        }
+    }
+    Ok(())
 }
 
 /// Opens or creates a file to lock, leaving its content alone.

@@ -1,10 +1,62 @@
-//! A session's folder: its other names, its branch and its repository, read without starting git.
+//! What the disk says about a session's folder: its other names, its branch and its repository.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use plugins_api::sys::files::{self, MIB};
-use plugins_api::{Folder, text};
+use super::git::{self, Checkout, Head};
+use super::mounts::Mounts;
+use crate::{Folder, text};
+
+/// Enough for worktrees nested far deeper than anyone nests them.
+const MOST_NAMES: usize = 16;
+
+/// Every name under which one file or folder is known.
+#[derive(Clone, Default)]
+pub struct Names {
+    /// Without symlinks first; then, inside a worktree, the same place in the main checkout, and its git folder.
+    pub all: Vec<PathBuf>,
+    /// It is in a worktree whose repository cannot be found, so there may be more.
+    pub is_incomplete: bool,
+}
+
+impl Names {
+    /// `path` need not exist.
+    pub fn of(path: &Path, mounts: &Mounts) -> Self {
+        let mut names = Self { all: vec![without_symlinks(path)], is_incomplete: false };
+        let mut next = 0;
+        while let Some(name) = names.all.get(next).cloned() {
+            next += 1;
+            for top in name.ancestors() {
+                if let Some(checkout) = Checkout::at(top, mounts) {
+                    names.add_from(&checkout, top, &name);
+                }
+            }
+        }
+        names
+    }
+
+    fn add_from(&mut self, checkout: &Checkout, top: &Path, name: &Path) {
+        self.is_incomplete |= checkout.is_orphan();
+        if checkout.git_folder.starts_with(top) {
+            return;
+        }
+        let below = name.strip_prefix(top).unwrap_or(Path::new(""));
+        let in_main = checkout.main_checkout().map(|main| main.join(below).components().collect());
+        for other in in_main.into_iter().chain([checkout.git_folder.clone()]) {
+            if self.all.len() == MOST_NAMES {
+                self.is_incomplete = true;
+            } else if !self.all.contains(&other) {
+                self.all.push(other);
+            }
+        }
+    }
+}
+
+/// Follows the symlinks in as much of `path` as exists.
+pub fn without_symlinks(path: &Path) -> PathBuf {
+    let resolve = |start: &Path| Some(dunce::canonicalize(start).ok()?.join(path.strip_prefix(start).ok()?));
+    path.ancestors().find_map(resolve).map_or_else(|| path.into(), |real| real.components().collect())
+}
 
 /// What an agent recorded about the repository, for a folder that we cannot look into.
 #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize)]
@@ -14,99 +66,84 @@ pub struct Recorded {
     pub repository_url: Option<String>,
 }
 
-impl Recorded {
-    pub fn folder(&self, path: &str) -> Folder {
-        Folder {
-            path: path.into(),
-            branch: self.branch.as_deref().map(text::name).filter(|branch| !branch.is_empty()),
-            repository: self.repository_url.as_deref().and_then(web_address),
-            ..Folder::default()
-        }
+/// One look at a folder.
+#[derive(Clone, Default)]
+struct Look {
+    aliases: Vec<String>,
+    checkout: Option<String>,
+    is_worktree: bool,
+    head: Head,
+    web_address: Option<String>,
+    is_outdated: bool,
+}
+
+impl Look {
+    /// `None` if the folder is gone.
+    fn at(path: &str, mounts: &Mounts) -> Option<Self> {
+        let reached = mounts.reach(path).filter(|reached| reached.is_dir())?;
+        let names = Names::of(&reached, mounts).all;
+        let as_text = |path: &Path| path.to_string_lossy().into_owned();
+        let aliases = names.iter().map(|name| as_text(name)).filter(|alias| alias != path).collect();
+        let nearest = names[0].ancestors().find_map(|top| Some((top, Checkout::at(top, mounts)?)));
+        let Some((top, checkout)) = nearest else { return Some(Self { aliases, ..Self::default() }) };
+        let main = checkout.main_checkout();
+        Some(Self {
+            aliases,
+            checkout: Some(as_text(main.as_deref().unwrap_or(top))),
+            is_worktree: main.is_some(),
+            head: checkout.head(),
+            web_address: checkout.web_address(),
+            is_outdated: false,
+        })
     }
 }
 
-/// Local folders, each looked into once until it is forgotten.
+/// The folders of one system, each looked into once until it is forgotten.
 #[derive(Default)]
-pub struct Folders(HashMap<String, Folder>);
+pub struct Folders {
+    looks: HashMap<String, Look>,
+    /// For another system: its user's home folder, as written there.
+    home: Option<String>,
+    mounts: Mounts,
+}
 
 impl Folders {
+    pub fn on_other_system(home: String, mounts: Mounts) -> Self {
+        Self { looks: HashMap::new(), home: Some(home), mounts }
+    }
+
     pub fn get(&mut self, path: &str, recorded: &Recorded) -> Folder {
-        self.0.entry(path.into()).or_insert_with(|| inspect(path, recorded)).clone()
+        let look = self.looks.entry(path.into()).or_insert(Look { is_outdated: true, ..Look::default() });
+        if look.is_outdated {
+            // A worktree that was removed keeps its repository's name.
+            let remembered = || Look { head: Head::Unreadable, is_outdated: false, ..look.clone() };
+            *look = Look::at(path, &self.mounts).unwrap_or_else(remembered);
+        }
+        let branch = match &look.head {
+            Head::Branch(branch) => Some(branch.clone()),
+            Head::Detached => None,
+            Head::Unreadable => recorded.branch.as_deref().map(text::name).filter(|branch| !branch.is_empty()),
+        };
+        Folder {
+            path: path.into(),
+            aliases: look.aliases.clone(),
+            home: self.home.clone(),
+            branch,
+            repository: look.web_address.clone().or_else(|| git::web_address(recorded.repository_url.as_deref()?)),
+            checkout: look.checkout.clone(),
+            is_worktree: look.is_worktree,
+            mounts: self.mounts.clone(),
+        }
     }
 
     pub fn forget(&mut self, path: &str) {
-        self.0.remove(path);
+        if let Some(look) = self.looks.get_mut(path) {
+            look.is_outdated = true;
+        }
     }
 
+    /// A folder that nobody has asked for since the last time is dropped.
     pub fn forget_all(&mut self) {
-        self.0.clear();
-    }
-}
-
-fn inspect(path: &str, recorded: &Recorded) -> Folder {
-    let mut folder = recorded.folder(path);
-    let Some(real) = dunce::canonicalize(path).ok().filter(|_| Path::new(path).is_absolute()) else { return folder };
-    let mut aliases = vec![real.clone()];
-    if let Some((top, git)) = real.ancestors().find_map(|top| Some((top, git_folder(top)?))) {
-        match read(&git.join("HEAD")).as_deref().map(|head| head.strip_prefix("ref: refs/heads/")) {
-            // A repository in the reftable format has a placeholder here.
-            None | Some(Some(".invalid")) => {}
-            Some(branch) => folder.branch = branch.map(text::name),
-        }
-        let common = read(&git.join("commondir")).and_then(|common| dunce::canonicalize(git.join(common)).ok());
-        if let Some(common) = &common {
-            let main = if common.ends_with(".git") { common.parent().unwrap_or(common) } else { common };
-            aliases.push(real.strip_prefix(top).map_or(main.into(), |below| main.join(below).components().collect()));
-        }
-        if let Some(config) = read(&common.unwrap_or(git).join("config")) {
-            folder.repository = origin(&config).and_then(web_address);
-        }
-    }
-    folder.aliases =
-        aliases.iter().map(|alias| alias.to_string_lossy().into_owned()).filter(|alias| alias != path).collect();
-    folder
-}
-
-fn read(path: &Path) -> Option<String> {
-    files::read_text(path, MIB).ok().map(|text| text.trim().to_owned())
-}
-
-/// In a worktree or submodule, `.git` is a file that points to the real folder.
-fn git_folder(top: &Path) -> Option<PathBuf> {
-    let git = top.join(".git");
-    if git.metadata().ok()?.is_dir() { Some(git) } else { Some(top.join(read(&git)?.strip_prefix("gitdir:")?.trim())) }
-}
-
-fn origin(config: &str) -> Option<&str> {
-    let section = config.split_once("[remote \"origin\"]")?.1.lines().take_while(|line| !line.starts_with('['));
-    section.filter_map(|line| line.split_once('=')).find(|(key, _)| key.trim() == "url").map(|(_, url)| url.trim())
-}
-
-/// A remote's web page: the host and the path, and nothing that could be a credential.
-fn web_address(remote: &str) -> Option<String> {
-    let url = match remote.contains("://") {
-        true => url::Url::parse(remote),
-        false => url::Url::parse(&format!("ssh://{}", remote.replacen(':', "/", 1))),
-    };
-    let url = url.ok()?;
-    let host = url.host_str().filter(|host| host.contains('.') && !host.starts_with('.'))?;
-    let port = url.port().filter(|_| url.scheme() == "https").map(|port| format!(":{port}")).unwrap_or_default();
-    Some(format!("https://{host}{port}{}", url.path().trim_end_matches('/').trim_end_matches(".git")))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_remote_loses_its_credentials() {
-        for remote in [
-            "https://me:p%40ss@example.com/a/b.git?token=x#y",
-            "git@example.com:a/b.git",
-            "ssh://git@example.com:22/a/b",
-        ] {
-            assert_eq!(web_address(remote).as_deref(), Some("https://example.com/a/b"), "{remote}");
-        }
-        assert_eq!(["/srv/git/b.git", "../b", "C:\\git\\b", "file:///b"].map(web_address), [None, None, None, None]);
+        self.looks.retain(|_, look| !std::mem::replace(&mut look.is_outdated, true));
     }
 }

@@ -1,7 +1,10 @@
 //! The seams to the operating system that more than one crate needs.
 
 pub mod files;
+pub mod folder;
+pub mod git;
 pub mod jsonc;
+pub mod mounts;
 pub mod process;
 pub mod program;
 pub mod wake;

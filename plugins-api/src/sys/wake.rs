@@ -170,7 +170,7 @@ impl Waker {
         let folders = names.iter().filter_map(|file| file.parent()).map(Path::to_owned).collect();
         let mut waker = Self::new(timing, Interest::Saves, move |path| names.iter().any(|name| name == path));
         waker.watch(folders, Vec::new());
-        waker.files = files.into_iter().map(|file| (file.clone(), stamp(&file))).collect();
+        waker.files = files.into_iter().map(|file| (file.clone(), Stamp::of_file(&file))).collect();
         waker
     }
 
@@ -179,7 +179,7 @@ impl Waker {
         loop {
             let mut saved = !self.wait().await.paths.is_empty();
             for (file, seen) in &mut self.files {
-                let now = stamp(file);
+                let now = Stamp::of_file(file);
                 saved |= std::mem::replace(seen, now) != now;
             }
             if saved {
@@ -296,10 +296,6 @@ impl Waker {
         }
         self.armed.len() > before
     }
-}
-
-fn stamp(file: &Path) -> Option<Stamp> {
-    file.metadata().ok().as_ref().map(Stamp::of)
 }
 
 /// Whether every write below `folder` gives an event, also one made by another machine or through an open handle.

@@ -20,12 +20,11 @@ use anyhow::{Result, anyhow};
 use async_trait::async_trait;
 use gate::{Gate, Verdict};
 use link::Link;
+use plugins_api::sys::folder::Folders;
 use plugins_api::sys::process::Table;
 use plugins_api::sys::wake::{Interest, Waker, until};
 use plugins_api::{Action, Check, Context, Report, Source, SourcePlugin};
 use tokio::time::Instant;
-
-use crate::folder::Folders;
 
 /// The daemon versions whose messages a fixture replays, and that the end-to-end script shows us harmless to.
 pub const VERIFIED_DAEMONS: [&str; 1] = ["0.177.4"];

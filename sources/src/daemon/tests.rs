@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use plugins_api::sys::files::list;
+use plugins_api::sys::folder::Folders;
 use plugins_api::{Kind, Standing};
 use serde_json::Value;
 use serde_json::value::to_raw_value;
@@ -10,7 +11,6 @@ use tokio::time::Instant;
 
 use super::observer::{Call, Observer};
 use super::protocol::{CALLS, RESUME};
-use crate::folder::Folders;
 
 fn recordings() -> Vec<(String, Vec<Value>)> {
     let read = |path: std::path::PathBuf| {

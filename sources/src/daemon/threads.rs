@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet, VecDeque};
 
 use jiff::Timestamp;
+use plugins_api::sys::folder::{Folders, Recorded};
 use plugins_api::sys::process::Table;
 use plugins_api::{Approval, Claim, Kind, Liveness, Process, Progress, Report, Standing, Witness, text};
 use tokio::time::Instant;
@@ -10,7 +11,6 @@ use tokio::time::Instant;
 use super::approval::Request;
 use super::protocol::{Change, Item, Status, ThreadInfo};
 use crate::codex::surface;
-use crate::folder::{Folders, Recorded};
 
 const KEPT_CHANGES: usize = 4;
 
