@@ -3,12 +3,16 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::sys::files::Stamp;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PublicView {
     /// `None`: show nothing.
     pub card: Option<Card>,
     /// Goes up when the user hides more. What is showing must then go at once, ahead of any update interval.
     pub hidings: u64,
+    /// The config file as it was when the settings behind this view were read.
+    pub config_stamp: Option<Stamp>,
 }
 
 /// Which Discord application a card belongs to.
@@ -53,6 +57,8 @@ pub struct Button {
 #[serde(tag = "state", rename_all = "snake_case")]
 pub enum Delivery {
     Connecting,
+    /// A card that is no longer wanted may still be showing.
+    Clearing,
     Unreachable {
         reason: String,
     },
@@ -70,6 +76,7 @@ impl crate::Snapshot {
     /// The Discord state in a few words: `shown 4s ago`.
     pub fn discord_label(&self, now: Timestamp) -> String {
         match &self.discord {
+            Some(Delivery::Clearing) => "clearing".into(),
             _ if self.paused => "paused".into(),
             _ if self.running.is_none() => "not publishing".into(),
             None => "nothing shown".into(),

@@ -6,6 +6,7 @@ mod limits;
 mod report;
 mod snapshot;
 mod usage;
+mod verdict;
 
 pub use activity::*;
 pub use card::*;
@@ -13,3 +14,4 @@ pub use limits::*;
 pub use report::*;
 pub use snapshot::*;
 pub use usage::*;
+pub use verdict::*;

@@ -1,9 +1,12 @@
 //! What a source tells the host.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Activity, Check, ContextUse, Ledger, Limits, PlanSignal, Provider, Step, Surface};
+use crate::sys::mounts::Mounts;
+use crate::{Activity, Check, ContextUse, Ledger, Limits, PlanSignal, Provider, Step, Surface, Verdict};
 
 /// Whether a recorded time is too far in the future to be put down to two clocks that differ a little.
 pub fn is_far_ahead(time: Timestamp, now: Timestamp) -> bool {
@@ -34,6 +37,14 @@ pub struct Claim {
     pub standing: Standing,
     pub surface: Option<Surface>,
     pub folder: Option<Folder>,
+    /// Every folder that it has worked in.
+    pub visited: BTreeSet<String>,
+    /// Only the ends of its file have been read so far, so `folder` and `visited` may be out of date.
+    pub is_skimmed: bool,
+    /// The subagents that have worked in a folder which is not in `visited`.
+    pub subagents_elsewhere: Vec<SubagentWork>,
+    /// Set by the host. Only a source of sessions on another host passes one on, from that host.
+    pub verdict: Option<Verdict>,
     pub title: Option<String>,
     pub transcript: Option<String>,
     pub model: Option<String>,
@@ -57,6 +68,13 @@ pub struct Claim {
     /// `None` until it is exact.
     pub usage: Option<Ledger>,
     pub context: Option<ContextUse>,
+}
+
+/// Where one subagent has worked, and its part of the session's usage.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SubagentWork {
+    pub visited: BTreeSet<String>,
+    pub usage: Ledger,
 }
 
 /// Whether a claim is enough for a row.
@@ -104,6 +122,11 @@ pub struct Folder {
     pub branch: Option<String>,
     /// The repository's web address, without credentials.
     pub repository: Option<String>,
+    /// The top folder of its repository: for a worktree, that of the main checkout.
+    pub checkout: Option<String>,
+    pub is_worktree: bool,
+    #[serde(skip)]
+    pub mounts: Mounts,
 }
 
 /// Who saw a thread's progress.

@@ -3,9 +3,10 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::config::Unsaved;
 use crate::{
     Activity, Approval, Card, Check, ContextUse, Delivery, Folder, Kind, Limits, Liveness, ModelUsage, Plan, Provider,
-    Step, Surface, Tokens,
+    Step, Surface, Tokens, Verdict,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +30,8 @@ pub struct Snapshot {
     /// Remarks on how the leading session's labels came about.
     pub notes: Vec<String>,
     pub problems: Vec<Problem>,
+    #[serde(skip)]
+    pub unsaved: Unsaved,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,6 +50,13 @@ pub struct Problem {
     pub plugin: String,
     #[serde(flatten)]
     pub check: Check,
+}
+
+impl Problem {
+    /// Whether it is shown unasked, and not by `doctor` alone. All that concerns the config is.
+    pub fn is_noteworthy(&self) -> bool {
+        self.check.failed() || self.plugin == "config"
+    }
 }
 
 /// What the folder rules make of a session.
@@ -74,6 +84,8 @@ pub struct Session {
     pub title: Option<String>,
     pub transcript: Option<String>,
     pub exposure: Exposure,
+    #[serde(skip)]
+    pub verdict: Verdict,
     pub liveness: Liveness,
     pub activity: Activity,
     /// It waits for an approval or for the answer to a question.

@@ -26,6 +26,7 @@ struct Entry {
     is_sidechain: bool,
     message: Option<Message>,
     effort: Option<String>,
+    cwd: Option<String>,
     uuid: Option<String>,
     /// The session that the line was first written in, or that its process began with.
     #[serde(rename = "session_id")]
@@ -104,6 +105,7 @@ pub fn read(transcript: &mut Transcript, line: &Line<'_>) -> Result<(), Unreadab
         return Ok(());
     }
     let mut entry: Entry = line.parse()?;
+    transcript.move_to(entry.cwd.take());
     if let Some(compaction) = entry.compact_metadata.take() {
         transcript.context = compaction.post_tokens;
     }

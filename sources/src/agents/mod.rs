@@ -18,6 +18,7 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result};
 use async_trait::async_trait;
 use classify::Agent;
+use plugins_api::sys::folder::{Folders, Recorded};
 use plugins_api::sys::wake::{Changes, Interest, Waker};
 use plugins_api::{
     Action, Check, Claim, Context, Depth, Kind, Liveness, Process, Progress, Provider, Report, Source, SourcePlugin,
@@ -28,7 +29,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use transcript::Transcripts;
 
-use crate::folder::{Folders, Recorded};
 use crate::tail::Budget;
 
 const NAME: &str = "agents";

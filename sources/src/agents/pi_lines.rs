@@ -14,6 +14,7 @@ struct Entry {
     id: Option<String>,
     timestamp: Option<Timestamp>,
     parent_session: Option<String>,
+    cwd: Option<String>,
     #[serde(alias = "title")]
     name: Option<String>,
     #[serde(alias = "modelId")]
@@ -115,6 +116,7 @@ pub fn read(transcript: &mut Transcript, line: &Line<'_>) -> Result<(), Unreadab
     match entry.r#type.as_str() {
         "session" => {
             (transcript.started_at, transcript.title) = (entry.timestamp, entry.name);
+            transcript.move_to(entry.cwd);
             transcript.forked_at = entry.parent_session.and(entry.timestamp);
         }
         "session_info" | "title_change" => transcript.title = entry.name,

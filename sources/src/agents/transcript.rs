@@ -1,6 +1,6 @@
 //! What is kept of the transcripts of Claude Code, pi and OMP: numbers and tool summaries.
 
-use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 use std::fs::File;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use plugins_api::sys::files;
 use plugins_api::{
-    Activity, Check, Claim, ContextUse, Depth, Kind, Ledger, Progress, Provider, Response, Witness, catalog,
+    Activity, Check, Claim, ContextUse, Depth, Kind, Ledger, Progress, Provider, Response, SubagentWork, Witness,
+    catalog,
 };
 use serde::de::{IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -48,6 +49,9 @@ pub struct Transcript {
     pub forked_at: Option<Timestamp>,
     pub started_at: Option<Timestamp>,
     pub title: Option<String>,
+    /// The folder that its commands run in, which in Claude Code follows `cd`.
+    cwd: Option<String>,
+    visited: BTreeSet<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
     pub fast: bool,
@@ -71,6 +75,8 @@ impl Transcript {
             forked_at: None,
             started_at: None,
             title: None,
+            cwd: None,
+            visited: BTreeSet::new(),
             model: None,
             effort: None,
             fast: false,
@@ -112,11 +118,20 @@ impl Transcript {
         }
     }
 
+    pub fn move_to(&mut self, cwd: Option<String>) {
+        if cwd.is_some() && cwd != self.cwd {
+            self.visited.extend(cwd.clone());
+            self.cwd = cwd;
+        }
+    }
+
     pub fn begin_calls(&mut self, content: Content, at: Timestamp) {
         for block in content.0 {
             let id = block.id.as_deref().unwrap_or_default();
             if !self.calls.pending_ids().any(|pending| pending == id) {
-                self.calls.begin(id, block.activity(), at);
+                let own_folder = block.input.as_ref().and_then(|input| input.cwd.as_str());
+                let folders = own_folder.into_iter().chain(self.cwd.as_deref());
+                self.calls.begin(id, folders.fold(block.activity(), Activity::in_folder), at);
             }
         }
     }
@@ -174,6 +189,7 @@ struct Input {
     notebook_path: Value,
     path: Value,
     command: Value,
+    cwd: Value,
 }
 
 impl Block {
@@ -240,6 +256,7 @@ pub struct Transcripts {
     folders: Vec<PathBuf>,
     depth: Depth,
     usage: Option<Ledger>,
+    elsewhere: Vec<SubagentWork>,
 }
 
 impl Transcripts {
@@ -252,7 +269,15 @@ impl Transcripts {
             Provider::Claude => Tail::new(path, |path| Transcript::new(claude_lines::read, path, false)),
             _ => Tail::new(path, |path| Transcript::new(pi_lines::read, path, false)),
         };
-        Self { provider, main, helpers: BTreeMap::new(), folders: Vec::new(), depth, usage: None }
+        Self {
+            provider,
+            main,
+            helpers: BTreeMap::new(),
+            folders: Vec::new(),
+            depth,
+            usage: None,
+            elsewhere: Vec::new(),
+        }
     }
 
     fn tails(&self) -> impl Iterator<Item = &Tail<Transcript>> {
@@ -284,7 +309,7 @@ impl Transcripts {
         self.helpers.values_mut().for_each(|helper| changed |= helper.refresh(budget));
         self.helpers.retain(|_, helper| !helper.is_missing());
         if changed || self.usage.is_none() {
-            self.usage = (self.depth == Depth::Whole && self.is_exact()).then(|| self.add_up());
+            self.add_up();
         }
     }
 
@@ -313,18 +338,24 @@ impl Transcripts {
     }
 
     /// A reply that two of the files hold counts once.
-    fn add_up(&self) -> Ledger {
+    fn add_up(&mut self) {
         let main = self.main.parser();
-        let (mut ledger, mut counted) = (main.closed.clone(), HashSet::new());
-        let of_helpers = self.helpers.values().flat_map(|helper| &helper.parser().open);
-        for reply in main
-            .open
-            .iter()
-            .chain(of_helpers.filter(|reply| !main.seen.contains(&reply.id) && counted.insert(reply.id)))
-        {
-            ledger.record(reply.model.as_deref(), reply.response);
+        let (mut total, mut counted) = (main.closed.clone(), HashSet::new());
+        for reply in &main.open {
+            total.record(reply.model.as_deref(), reply.response);
         }
-        ledger
+        self.elsewhere.clear();
+        for helper in self.helpers.values().map(Tail::parser) {
+            let mut usage = Ledger::default();
+            for reply in helper.open.iter().filter(|reply| !main.seen.contains(&reply.id) && counted.insert(reply.id)) {
+                usage.record(reply.model.as_deref(), reply.response);
+            }
+            total.absorb(&usage);
+            if !helper.visited.is_subset(&main.visited) {
+                self.elsewhere.push(SubagentWork { visited: helper.visited.clone(), usage });
+            }
+        }
+        self.usage = (self.depth == Depth::Whole && self.is_exact()).then_some(total);
     }
 
     pub fn describe(&self, claim: &mut Claim, process_start: Timestamp) {
@@ -344,6 +375,9 @@ impl Transcripts {
         claim.progress = current(&self.main).into_iter().chain(of_helpers).collect();
         claim.last_activity = claim.progress.iter().map(|progress| progress.at).max();
         claim.progress.retain(|progress| progress.thread.is_none() || progress.activity.kind.is_working());
+        claim.visited = main.visited.clone();
+        claim.is_skimmed = !self.main.is_exact();
+        claim.subagents_elsewhere = self.elsewhere.clone();
         claim.resumed_at = Some(process_start);
         claim.started_at = main.started_at.or(claim.started_at);
         claim.title = claim.title.take().or_else(|| main.title.clone());

@@ -1,9 +1,9 @@
 //! Folds the files of one session (its root thread, rewinds, subagents and reviews) into one claim.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
-use plugins_api::{Claim, ContextUse, Kind, Ledger, Liveness, Process, Progress, Tier, catalog};
+use plugins_api::{Claim, ContextUse, Kind, Ledger, Liveness, Process, Progress, SubagentWork, Tier, catalog};
 
 use super::history::thread_in_name;
 use super::locks::{Lock, Locks};
@@ -133,8 +133,15 @@ impl<'a> Family<'a> {
             subagents += 1;
             progress.push(Progress { thread: Some(thread.into()), ..own });
         }
+        let visited: BTreeSet<String> = own().flat_map(|rollout| rollout.visited.iter().cloned()).collect();
+        let elsewhere = self.files.iter().map(|file| file.rollout()).filter(|other| !other.visited.is_subset(&visited));
         Some(Claim {
             id: self.root.into(),
+            subagents_elsewhere: elsewhere
+                .map(|helper| SubagentWork { visited: helper.visited.clone(), usage: helper.ledger.clone() })
+                .collect(),
+            visited,
+            is_skimmed: !self.own().all(|file| file.tail.is_exact()),
             surface: newest.header().map(|header| surface(header.originator.as_deref(), header.source.as_str())),
             transcript: Some(newest.tail.path().to_string_lossy().into_owned()),
             effort: rollout.effort.clone(),

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use plugins_api::sys::files;
+use plugins_api::sys::folder::Folders;
 use plugins_api::sys::wake::Changes;
 use plugins_api::{Check, Claim, Depth, Folder, Liveness, Process, Report, Standing, Timing};
 
@@ -17,7 +18,6 @@ use super::quota::Quota;
 use super::record::{Envelope, Header};
 use super::rollout::Rollout;
 use super::root::Location;
-use crate::folder::Folders;
 use crate::tail::{Budget, first_line, read_at};
 
 /// How many old files the slow round looks at each time: as a net under events, in their stead, and in their
@@ -48,6 +48,7 @@ pub struct Home {
 impl Home {
     pub fn new(location: Location, timing: Timing, depth: Depth) -> Self {
         Self {
+            folders: location.folders(),
             history: History::new(location.sessions(), timing.horizon().unsigned_abs()),
             locks: location.foreign_home.is_none().then(|| Locks::new(&location.codex_home)),
             location,
@@ -57,7 +58,6 @@ impl Home {
             located: HashSet::new(),
             gathered: HashSet::new(),
             lives: HashMap::new(),
-            folders: Folders::default(),
             quota: Quota::default(),
             first: true,
         }
@@ -241,7 +241,7 @@ impl Home {
                     > Some(self.timing.horizon());
             verdicts.extend(family.files.iter().map(|file| (file.tail.path().into(), (!forgotten).then_some(!over))));
             if let Some(claim) = family.claim(self.locks.as_ref()).filter(|_| !over) {
-                let folder = folder(&family, &self.location, &mut self.folders);
+                let folder = folder(&family, &mut self.folders);
                 report.sessions.push(Claim { folder, liveness, process, ended_at, ..claim });
             }
         }
@@ -281,15 +281,12 @@ impl Home {
     }
 }
 
-fn folder(family: &Family<'_>, location: &Location, folders: &mut Folders) -> Option<Folder> {
+fn folder(family: &Family<'_>, folders: &mut Folders) -> Option<Folder> {
     let rollout = family.own().next_back()?.rollout();
     let header = rollout.header.as_ref();
     let (cwd, begun_in) = (rollout.cwd.as_deref()?, header.and_then(|header| header.cwd.as_deref()));
     let recorded = header.and_then(|header| header.git.clone()).filter(|_| begun_in == Some(cwd)).unwrap_or_default();
-    let mut folder = match &location.foreign_home {
-        Some(home) => Folder { home: Some(home.clone()), ..recorded.folder(cwd) },
-        None => folders.get(cwd, &recorded),
-    };
+    let mut folder = folders.get(cwd, &recorded);
     // A session that was resumed elsewhere is still about the folder where it began.
     folder.aliases.extend(begun_in.filter(|begun_in| *begun_in != cwd).map(String::from));
     Some(folder)

@@ -1,11 +1,11 @@
 //! The fields that we read from rollout lines. Prompts, replies and output have no field to land in.
 
+use plugins_api::sys::folder::Recorded;
 use plugins_api::{Credits, Surface, Tier, Tokens};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::folder::Recorded;
 use crate::tail::{Line, Unreadable};
 
 #[derive(Deserialize)]
@@ -198,6 +198,7 @@ pub struct ShellCall {
 #[derive(Deserialize)]
 pub struct ShellAction {
     pub command: Vec<String>,
+    pub working_directory: Option<String>,
 }
 
 #[derive(Deserialize)]

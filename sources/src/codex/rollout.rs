@@ -48,6 +48,7 @@ pub struct Rollout {
     pub resumed_at: Option<Timestamp>,
     pub last_activity: Option<Timestamp>,
     pub cwd: Option<String>,
+    pub visited: BTreeSet<String>,
     pub model: Option<String>,
     /// The model of the last turn. `/model` changes `model` at once, and this only with the next turn.
     turn_model: Option<String>,
@@ -176,7 +177,7 @@ impl Rollout {
         }
         header.id = text::name(&header.id);
         self.copying = header.forked_from_id.is_some() && header.history_base.is_none();
-        self.cwd = header.cwd.clone();
+        self.move_to(header.cwd.clone());
         self.started_at = Some(at);
         self.header = Some(header);
         self.saw(at);
@@ -204,7 +205,14 @@ impl Rollout {
         self.effort = settings.effort().map(text::name);
         self.auto_review = settings.approvals_reviewer.is_some_and(|reviewer| reviewer != "user");
         self.model = settings.model.as_deref().map(text::name).or(self.model.take());
-        self.cwd = settings.cwd.or(self.cwd.take());
+        self.move_to(settings.cwd);
+    }
+
+    fn move_to(&mut self, cwd: Option<String>) {
+        if cwd.is_some() && cwd != self.cwd {
+            self.visited.extend(cwd.clone());
+            self.cwd = cwd;
+        }
     }
 
     fn bill(&mut self, model: Option<&str>, usage: Usage) {

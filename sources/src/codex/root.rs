@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use async_trait::async_trait;
+use plugins_api::sys::folder::Folders;
+use plugins_api::sys::mounts::Mounts;
 use plugins_api::sys::wake::{Changes, Interest, Waker};
 use plugins_api::{Check, Context, Depth, Report, Source, Timing, label, text};
 
@@ -16,13 +18,23 @@ use super::{VERIFIED_ROLLOUTS, locks};
 pub struct Location {
     pub codex_home: PathBuf,
     /// For a home on another system: its user's home folder, as that system writes it. Such a home is polled,
-    /// its sessions' folders are not looked into, and its liveness is unknown.
+    /// and its liveness is unknown.
     pub foreign_home: Option<String>,
 }
 
 impl Location {
     pub fn sessions(&self) -> PathBuf {
         self.codex_home.join("sessions")
+    }
+
+    pub fn folders(&self) -> Folders {
+        match self.foreign_home.clone().zip(self.codex_home.parent()) {
+            Some((home, reached)) => {
+                let mounts = Mounts::from_example(&home, reached);
+                Folders::on_other_system(home, mounts)
+            }
+            None => Folders::default(),
+        }
     }
 }
 

@@ -70,7 +70,8 @@ impl Turn {
             }
             StepType::ShellCall => {
                 let call: ShellCall = payload(line)?;
-                self.begin(call.call_id, shell::summarize_words(&call.action.command), at);
+                let folder = call.action.working_directory.as_deref().unwrap_or(".");
+                self.begin(call.call_id, shell::summarize_words(&call.action.command).in_folder(folder), at);
             }
             StepType::Output => {
                 let id = payload::<ToolOutput>(line)?.call_id.unwrap_or_default();
