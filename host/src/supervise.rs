@@ -12,6 +12,8 @@ use plugins_api::{Action, Check, Context, Delivery, Report, SourcePlugin};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{sleep, sleep_until};
 
+use crate::privacy::Examiner;
+
 const THREAD_PREFIX: &str = "+";
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
@@ -146,11 +148,17 @@ impl SourceWorker {
             let work = async {
                 let mut source = (plugin.create)(&context)?;
                 let mut config = context.config.clone();
+                let mut examiner = Examiner::new(&context.home);
                 let mut last = None;
                 loop {
                     let began = Instant::now();
                     mark(Some(began));
-                    let read = source.read().await;
+                    // Taken before the read, so that a verdict from another host never passes for a newer one.
+                    let config_before = context.config();
+                    let mut read = source.read().await;
+                    if let Ok(read) = &mut read {
+                        examiner.examine(read, &config_before.privacy.projects);
+                    }
                     mark(None);
                     let read = read?;
                     let spacing = (began.elapsed() * SPACING_FACTOR).min(LONGEST_SPACING);
