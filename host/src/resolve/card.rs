@@ -5,10 +5,10 @@ use plugins_api::config::{Config, DesktopDesign, Idle};
 use plugins_api::text::{self, shorten, utf16_len};
 use plugins_api::{
     Activity, Application, Button, Card, Counts, Exposure, Image, Kind, Limits, Provider, Session, Snapshot, Surface,
-    label,
+    Tokens, label, round_usd,
 };
 
-use super::{Clock, Memory, words};
+use super::{Clock, Memory, project, words};
 use crate::fields::Fields;
 use crate::settings::{REPOSITORY, Settings};
 
@@ -74,7 +74,10 @@ fn activity(session: &Session, config: &Config, clock: &Clock) -> Option<Activit
     let mut activity = lingering.map_or(&session.activity, |step| &step.activity).clone();
     let hidden = match activity.kind {
         Kind::Approval => true,
-        Kind::Reading | Kind::Editing => session.exposure != Exposure::Shown,
+        Kind::Reading | Kind::Editing => {
+            let is_public = activity.target.as_ref().is_some_and(|file| session.verdict.public_files.contains(file));
+            session.exposure != Exposure::Shown || !is_public
+        }
         _ => false,
     };
     activity.target.take_if(|_| hidden || !config.privacy.show_activity_target);
@@ -93,7 +96,9 @@ fn fields(
     let project = match &session.exposure {
         _ if !show.show_project_name => Some("private project".into()),
         Exposure::Alias(alias) => Some(alias.clone()),
-        _ if session.folder.as_ref().is_some_and(|folder| is_a_home(folder, settings)) => Some("home folder".into()),
+        _ if session.folder.as_ref().is_some_and(|folder| project::is_named_after_a_home(folder, &settings.homes)) => {
+            Some("home folder".into())
+        }
         _ => session.project.clone(),
     };
     // The plan and the limits are those of this machine's Codex account.
@@ -111,6 +116,7 @@ fn fields(
         limit_name: limits.limit_name.as_deref().and_then(words::model).filter(|_| show.show_model).map(String::from),
         ..limits
     });
+    let withheld = session.verdict.withheld;
     let shown = Session {
         provider: session.provider,
         project,
@@ -121,9 +127,12 @@ fn fields(
             .map(|id| words::model(id).unwrap_or(CUSTOM_MODEL).into()),
         effort: session.effort.clone().filter(|effort| words::is_effort(effort)),
         fast: session.fast,
-        subagents: if show.show_activity { session.subagents } else { 0 },
-        tokens: session.tokens.filter(|_| show.show_tokens),
-        cost_usd: session.cost_usd.filter(|_| show.show_cost),
+        subagents: if show.show_activity { session.subagents.saturating_sub(withheld.subagents) } else { 0 },
+        tokens: session
+            .tokens
+            .filter(|_| show.show_tokens)
+            .map(|tokens| Tokens { total: tokens.total.saturating_sub(withheld.tokens), ..Tokens::default() }),
+        cost_usd: session.cost_usd.filter(|_| show.show_cost).map(|usd| round_usd(usd - withheld.cost_usd).max(0.0)),
         cost_partial: session.cost_partial,
         context: session.context.filter(|_| show.show_context),
         ..Session::default()
@@ -131,14 +140,6 @@ fn fields(
     let counts = Counts::of(eligible.iter().copied().filter(|session| session.exposure != Exposure::Private));
     let counts = if show.show_activity { counts } else { Counts { open: counts.open, ..Counts::default() } };
     Fields { session: Some(shown), activity: activity.map(Activity::to_string), plan, limits, counts }
-}
-
-/// A home folder is named after its user, who has not chosen to publish that name.
-fn is_a_home(folder: &plugins_api::Folder, settings: &Settings) -> bool {
-    let parts: Vec<&str> = folder.path.split(['/', '\\']).filter(|part| !part.is_empty()).collect();
-    let is_known = |home: &String| *home == folder.path || folder.aliases.contains(home);
-    settings.homes.iter().chain(&folder.home).any(is_known)
-        || matches!(parts[..], ["home" | "Users", _] | ["var", "home", _] | [_, "Users", _] | ["mnt", _, "Users", _])
 }
 
 fn buttons(session: &Session, config: &Config) -> Vec<Button> {

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 
 use plugins_api::{
     Activity, Claim, Kind, Liveness, Process, Progress, Session, Standing, Timing, Tokens, Witness, is_far_ahead,
-    round_usd, text,
+    round_usd,
 };
 
-use super::{Clock, pairing, price};
+use super::{Clock, exposure, pairing, price, project};
 use crate::settings::Settings;
 
 /// One claim for each row.
-pub fn claims<'a>(all: impl Iterator<Item = &'a Claim>) -> Vec<Claim> {
+pub fn claims<'a>(all: impl Iterator<Item = &'a Claim>, settings: &Settings) -> Vec<Claim> {
     let mut groups: BTreeMap<_, Vec<&Claim>> = BTreeMap::new();
     for claim in all {
         groups.entry((claim.provider, &claim.host, &claim.id)).or_default().push(claim);
@@ -20,7 +20,9 @@ pub fn claims<'a>(all: impl Iterator<Item = &'a Claim>) -> Vec<Claim> {
     let merged = groups.into_values().filter_map(|mut group| {
         // Usage is never added across sources: the one that has seen the most of the files speaks for them.
         group.sort_by_key(|claim| Reverse((claim.standing, claim.last_activity, claim.process != Process::Elsewhere)));
-        group.into_iter().cloned().reduce(fill_in)
+        let mut group: Vec<Claim> = group.into_iter().cloned().collect();
+        group.iter_mut().for_each(|claim| exposure::check_age(claim, settings));
+        group.into_iter().reduce(fill_in)
     });
     pairing::join_processes(merged.collect()).into_iter().filter(|claim| claim.standing != Standing::Remark).collect()
 }
@@ -33,6 +35,7 @@ fn fill_in(mut first: Claim, second: Claim) -> Claim {
     Claim {
         surface: first.surface.or(second.surface),
         folder: first.folder.or(second.folder),
+        verdict: first.verdict.into_iter().chain(second.verdict).reduce(exposure::combine),
         title: first.title.or(second.title),
         model: first.model.or(second.model),
         started_at: first.started_at.or(second.started_at),
@@ -114,9 +117,15 @@ pub fn session(claim: Claim, settings: &Settings, timing: Timing, clock: &Clock)
     let unpriced = models.iter().flatten().any(|model| model.cost.is_none());
     let known_cost = models.is_some() && (priced().next().is_some() || !unpriced);
     let past = |time: Option<jiff::Timestamp>| time.map(|time| time.min(clock.now));
+    let mut verdict = claim.verdict.clone().unwrap_or_default();
+    for model in price::by_model(&verdict.withheld_usage, &settings.config.pricing) {
+        verdict.withheld.tokens = verdict.withheld.tokens.saturating_add(model.tokens.total);
+        verdict.withheld.cost_usd += model.cost.map_or(0.0, |cost| cost.total());
+    }
     Some(Session {
-        exposure: settings.rules.exposure(claim.folder.as_ref()),
-        project: claim.folder.as_ref().and_then(|folder| text::basename(&folder.path)).map(text::name),
+        exposure: exposure::exposure(&claim, &verdict, settings),
+        verdict,
+        project: claim.folder.as_ref().and_then(project::name),
         branch: claim.folder.as_ref().and_then(|folder| folder.branch.clone()),
         pid: if let Process::Terminal(pid) | Process::Writer(pid) = claim.process { Some(pid) } else { None },
         liveness,

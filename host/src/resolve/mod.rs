@@ -1,13 +1,16 @@
 //! From reports to a snapshot. Nothing here touches a file, a socket or a clock.
 
 mod card;
+mod exposure;
 mod merge;
 mod pairing;
 mod price;
+mod project;
 mod words;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub use card::button_address;
 use jiff::{SignedDuration, Timestamp};
@@ -17,6 +20,7 @@ use plugins_api::{
     Session, Snapshot, Timing, is_far_ahead, label, text,
 };
 
+use crate::ruled_sessions::RuledSessions;
 use crate::settings::Settings;
 
 /// Two busy sessions do not trade the card more often than this.
@@ -36,7 +40,9 @@ pub struct Memory {
     timers: BTreeMap<Key, Timestamp>,
     /// The idle card stays with the application that was last active.
     application: Application,
+    has_had_card: bool,
     pub plan: Option<(String, PlanSource)>,
+    pub ruled: Arc<RuledSessions>,
 }
 
 pub struct Resolved {
@@ -76,7 +82,9 @@ pub fn resolve(
     let all = || reports.iter().map(|(_, report)| *report);
     let fast_by_default = all().any(|report| report.fast_by_default);
     let (mut sessions, mut fast_guessed) = (Vec::new(), Vec::new());
-    for claim in merge::claims(all().flat_map(|report| &report.sessions)) {
+    let mut memory = memory.clone();
+    for mut claim in merge::claims(all().flat_map(|report| &report.sessions), settings) {
+        exposure::keep_applied_rules(&mut claim, settings, &mut memory.ruled);
         let guessed =
             fast_by_default && claim.fast.is_none() && claim.provider == Provider::Codex && claim.host.is_none();
         if let Some(session) = merge::session(claim, settings, timing, &clock) {
@@ -86,7 +94,6 @@ pub fn resolve(
     }
     sessions.sort_by(|a, b| rank(a).cmp(&rank(b)));
 
-    let mut memory = memory.clone();
     let mut snapshot = Snapshot {
         limits: limits(all().flat_map(|report| &report.limits), &clock),
         plan: plan(all(), settings, &mut memory),
@@ -106,17 +113,38 @@ pub fn resolve(
         snapshot.problems.extend(report.problems.iter().take(MOST_PROBLEMS).map(problem));
     }
 
-    let eligible: Vec<&Session> =
-        sessions.iter().filter(|session| may_lead(session, settings, timing, &clock)).collect();
+    snapshot.problems.extend(unmatched_rules(&sessions, settings));
+
+    let (pending, eligible): (Vec<&Session>, Vec<&Session>) = sessions
+        .iter()
+        .filter(|session| may_lead(session, settings, timing, &clock))
+        .partition(|session| session.verdict.is_pending);
     let leader = choose_leader(&eligible, &mut memory, &clock);
     snapshot.card =
         card::card(leader, &eligible, &snapshot, settings, &mut memory, &clock).filter(|_| !snapshot.paused);
+    // An idle card would keep the real one waiting for Discord's update interval.
+    if leader.is_none() && !pending.is_empty() && !memory.has_had_card {
+        snapshot.card = None;
+    }
+    memory.has_had_card |= snapshot.card.is_some() && leader.is_some();
     snapshot.leader = leader.map(|session| session.id.clone());
     if let Some(first) = leader.or(sessions.first()) {
         snapshot.notes = notes(first, snapshot.plan.as_ref(), fast_guessed.contains(&first.id));
     }
     snapshot.sessions = sessions;
     Resolved { snapshot, memory, next: clock.next.get() }
+}
+
+/// A rule may be meant for another machine, so this is a remark and no fault.
+fn unmatched_rules(sessions: &[Session], settings: &Settings) -> Vec<Problem> {
+    let applies = |rule| sessions.iter().any(|session| session.verdict.rules.contains(rule));
+    let unmatched = settings.rules_without_folder.iter().filter(|rule| !applies(rule));
+    unmatched
+        .map(|rule| Problem {
+            plugin: "config".into(),
+            check: Check::info(format!("the rule for {} matches no folder here", text::visible(&rule.path))),
+        })
+        .collect()
 }
 
 fn rank(session: &Session) -> impl Ord {
@@ -130,12 +158,10 @@ fn rank(session: &Session) -> impl Ord {
 
 fn may_lead(session: &Session, settings: &Settings, timing: Timing, clock: &Clock) -> bool {
     let config = &settings.config;
-    let published =
-        |host: &String| config.remote.hosts.iter().any(|known| known.publish && known.host.eq_ignore_ascii_case(host));
     session.liveness != Liveness::Ended
         && session.exposure != Exposure::Hidden
         && config.discord.providers.contains(&session.provider)
-        && session.host.as_ref().is_none_or(published)
+        && session.host.as_ref().is_none_or(|host| config.remote.publishes(host))
         && clock.within(timing.horizon(), session.last_activity)
         && (session.model.is_some()
             || !clock.within(OPENING, session.started_at.filter(|&started| started <= clock.now)))

@@ -18,7 +18,7 @@ fn claim(id: &str, kind: Kind, second: i64) -> Claim {
 }
 
 fn run(sessions: Vec<Claim>, memory: &Memory, second: i64) -> Resolved {
-    let settings = Settings::new(&Context::from_environment().unwrap(), serde_json::json!({}), None).unwrap();
+    let settings = Settings::defaults(&Context::from_environment().unwrap(), None).unwrap();
     resolve(&[("test", &Report { sessions, ..Report::default() })], &settings, Timing::default(), memory, at(second))
 }
 
