@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result};
 use jiff::SignedDuration;
 use tokio::sync::watch;
 
-use crate::config::Config;
+use crate::config::{Config, FolderRule};
 use crate::sys::variable;
 
 /// How much of each session file a command needs.
@@ -70,6 +70,8 @@ pub struct Context {
     pub timing: Timing,
     pub depth: Depth,
     pub config: watch::Receiver<Arc<Config>>,
+    /// The folder rules of another machine that asks over SSH and will publish our sessions.
+    pub peer_rules: Option<Vec<FolderRule>>,
 }
 
 impl Context {
@@ -83,6 +85,7 @@ impl Context {
             timing: Timing::from_environment(),
             depth: Depth::Whole,
             config: watch::channel(Arc::default()).1,
+            peer_rules: None,
         })
     }
 

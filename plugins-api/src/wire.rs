@@ -5,7 +5,10 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Activity, ContextUse, Folder, Kind, ModelUsage, Provider, Session, Surface, Tokens};
+use crate::{Activity, ContextUse, Folder, Kind, ModelUsage, Provider, Session, Surface, Tokens, Verdict};
+
+/// Set for `sessions` by a machine that sends its folder rules on standard input, and wants each row's verdict.
+pub const RULES_ON_STDIN: &str = "CODEX_PRESENCE_RULES_ON_STDIN";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -47,6 +50,7 @@ pub struct More {
     pub cost_partial: Option<bool>,
     pub models: Option<Vec<ModelUsage>>,
     pub context: Option<ContextUse>,
+    pub verdict: Option<Verdict>,
 }
 
 /// Which optional parts a row carries.
@@ -54,6 +58,7 @@ pub struct More {
 pub struct Parts {
     pub titles: bool,
     pub details: bool,
+    pub verdict: bool,
 }
 
 impl Row {
@@ -98,6 +103,7 @@ impl Row {
                 transcript_path: session.transcript.clone().filter(|_| parts.titles),
                 host: Some(session.host.as_deref().unwrap_or(own_host).into()),
                 needs_you: Some(session.needs_you),
+                verdict: parts.verdict.then(|| session.verdict.clone()),
                 ..details.unwrap_or_default()
             },
         }

@@ -14,7 +14,7 @@ use crate::settings::Settings;
 
 /// Enough to count several gigabytes. A source that is stuck is given up on sooner.
 pub const DEADLINE: Duration = Duration::from_secs(30);
-const INSTANCE_WAIT: Duration = Duration::from_secs(2);
+pub const INSTANCE_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Observer {
     context: Context,
@@ -86,6 +86,10 @@ pub async fn running_snapshot(context: &Context) -> Option<Arc<Snapshot>> {
 }
 
 async fn attach(context: &Context) -> Option<(Origin, Arc<Snapshot>)> {
+    // The running instance knows nothing of the asking machine's rules.
+    if context.peer_rules.is_some() {
+        return None;
+    }
     let mut connection = Connection::open(context, &Request::Watch).await?;
     let scanned = async {
         loop {

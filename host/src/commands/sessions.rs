@@ -1,13 +1,14 @@
 //! `sessions`: live agents, as a table or in CodexBar's JSON.
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Read};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use jiff::Timestamp;
 use plugins_api::config::word;
+use plugins_api::sys::files::MIB;
 use plugins_api::sys::{print, variable, wake};
-use plugins_api::wire::{Parts, Row};
+use plugins_api::wire::{Parts, RULES_ON_STDIN, Row};
 use plugins_api::{Action, Context, Depth, Liveness, Provider, Snapshot, label, text};
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
@@ -40,6 +41,8 @@ pub struct Options {
     /// Whether the JSON has titles and transcript paths [default: true, except over SSH]
     #[arg(long, global = true, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     titles: Option<bool>,
+    #[arg(skip)]
+    peer_sent_rules: bool,
 }
 
 #[derive(clap::Subcommand)]
@@ -53,7 +56,11 @@ enum Command {
     },
 }
 
-pub async fn run(mut context: Context, options: Options) -> Result<ExitCode> {
+pub async fn run(mut context: Context, mut options: Options) -> Result<ExitCode> {
+    if variable(RULES_ON_STDIN).is_some() {
+        context.peer_rules = serde_json::from_reader(std::io::stdin().lock().take(MIB)).ok();
+        options.peer_sent_rules = context.peer_rules.is_some();
+    }
     context.depth = if options.details { Depth::Whole } else { Depth::Windows };
     if let Some(Command::Focus { id }) = &options.command {
         return focus(context, id, options.remote).await;
@@ -110,12 +117,13 @@ async fn focus(context: Context, id: &str, remote: bool) -> Result<ExitCode> {
 
 fn render(snapshot: &Snapshot, options: &Options, own_host: &str) -> String {
     let titles = options.titles.unwrap_or_else(|| variable("SSH_CONNECTION").is_none());
+    let verdict = options.peer_sent_rules;
     let listed = snapshot
         .sessions
         .iter()
         .filter(|session| session.liveness != Liveness::Ended && (options.remote || session.host.is_none()));
     let mut rows: Vec<_> = listed
-        .map(|session| (Row::new(session, own_host, Parts { titles, details: options.details }), session))
+        .map(|session| (Row::new(session, own_host, Parts { titles, details: options.details, verdict }), session))
         .collect();
     rows.sort_by_key(|(row, _)| {
         (row.state != "active", std::cmp::Reverse(row.more.last_activity_at.or(row.more.started_at)))

@@ -45,14 +45,39 @@ fn a_host_streams_its_sessions_and_is_published_only_on_request() {
     );
 
     local.ok(&["config", "set", "remote.hosts", r#"[{"host": "dev@build", "publish": true}]"#]);
-    let card = local.get("/card");
-    assert!(card["details"] == "Running cargo test - api (main)" && !card.to_string().contains("build"), "{card}");
-    local.ok(&["config", "set", "privacy.projects", r#"[{"path": "~/clients", "mode": "hide"}]"#]);
-    assert_eq!(local.get("/card/state"), "Waiting for session");
-    assert!(
-        fs::read_to_string(local.path.join("asked")).unwrap().lines().count() == 1
-            && !remote.path.join("recursed").exists()
-    );
+    let card = &local.await_status("/card/details", "Running cargo test - api (main)")["card"];
+    assert!(!card.to_string().contains("build") && !remote.path.join("recursed").exists(), "{card}");
+}
+
+#[test]
+fn a_host_applies_our_rules_to_its_own_symlinks_and_files() {
+    let rules = json!({"projects": [{"path": "~/clients", "mode": "hide"}]});
+    let (local, remote) = pair(json!({"privacy": rules, "remote": {"hosts": [{"host": "build", "publish": true}]}}));
+    install(&remote);
+    let discord = Discord::new(&local);
+    let [mut hidden, mut shown] = ["disk/initech", "blog"].map(|folder| {
+        fs::create_dir_all(remote.path.join(folder).join("src")).unwrap();
+        Rollout::with(&remote.codex, 0, json!({"cwd": remote.path.join(folder), "git": null}))
+    });
+    std::os::unix::fs::symlink(remote.path.join("disk"), remote.path.join("clients")).unwrap();
+    shown.run("cat post.md");
+    hidden.run("make");
+    let _running = local.start(&[]);
+    discord.await_details("Reading post.md - blog");
+    shown.output("").run("cat ../disk/merger.md");
+    discord.await_details("Reading - blog");
+    assert!(!format!("{:?}", discord.updates()).contains("initech"));
+}
+
+#[test]
+fn a_host_that_cannot_apply_our_rules_is_private() {
+    let rules = json!({"projects": [{"path": "~/clients", "mode": "hide"}]});
+    let (local, remote) = pair(json!({"privacy": rules, "remote": {"hosts": [{"host": "build", "publish": true}]}}));
+    let row = json!([{"id": "x", "provider": "codex", "state": "active", "cwd": "/a/b", "lastActivityAt": ago(0)}]);
+    remote.script("codexbar", &format!("echo '{row}'"));
+    let _running = local.start(&[]);
+    let status = local.await_status("/card/details", "Using Codex");
+    assert!(status["problems"].to_string().contains("cannot check your folder rules"));
 }
 
 #[test]

@@ -1,11 +1,14 @@
 //! One `ssh` command to one host.
 
+use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use plugins_api::config::FolderRule;
 use plugins_api::sys::program;
+use plugins_api::wire::RULES_ON_STDIN;
 use plugins_api::{Claim, text};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::Command;
 use tokio::time::{Instant, timeout_at};
 
@@ -27,10 +30,12 @@ const FIND_PROGRAM: &str = r#"PATH="$PATH:$HOME/.cargo/bin:$HOME/.local/bin"; p=
 const CODEXBAR: [&str; 2] = ["codexbar", "/Applications/CodexBar.app/Contents/Helpers/CodexBarCLI"];
 const NOT_FOUND: i32 = 127;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Question {
     pub details: bool,
     pub titles: bool,
+    /// For a host that is published. Only it can tell where its symlinks and worktrees lead.
+    pub rules: Option<Vec<FolderRule>>,
 }
 
 pub struct Destination {
@@ -67,9 +72,10 @@ impl Destination {
     }
 
     /// Passes on each reply, until the connection ends. No command here has `--remote`, so nothing recurses.
-    pub async fn stream(&self, question: Question, heard: impl Fn(Vec<Claim>)) -> Error {
+    pub async fn stream(&self, question: &Question, heard: impl Fn(Vec<Claim>)) -> Error {
         let watch = format!(
-            "$p sessions --json-v2 --watch --titles={}{}",
+            "{}$p sessions --json-v2 --watch --titles={}{}",
+            if question.rules.is_some() { format!("{RULES_ON_STDIN}=1 ") } else { String::new() },
             question.titles,
             if question.details { " --details" } else { "" }
         );
@@ -88,10 +94,20 @@ impl Destination {
     async fn listen(
         &self,
         script: &str,
-        question: Question,
+        question: &Question,
         heard: impl Fn(Vec<Claim>),
     ) -> Result<std::convert::Infallible> {
-        let mut ssh = self.run(script).spawn().with_context(|| format!("cannot run {}", self.command[0]))?;
+        let mut ssh = self
+            .run(script)
+            .stdin(Stdio::piped())
+            .spawn()
+            .with_context(|| format!("cannot run {}", self.command[0]))?;
+        let mut input = ssh.stdin.take().context("no input")?;
+        if let Some(rules) = &question.rules {
+            let rules = serde_json::to_vec(rules)?;
+            // A host that never reads them must not hold up its reply.
+            tokio::task::spawn_local(async move { input.write_all(&rules).await });
+        }
         let (mut output, mut errors) =
             (BufReader::new(ssh.stdout.take().context("no output")?), ssh.stderr.take().context("no output")?);
         let (mut replies, mut line, mut complaint) =

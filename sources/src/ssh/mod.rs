@@ -67,6 +67,18 @@ struct Host {
     _task: JoinSet<()>,
 }
 
+impl Host {
+    fn cannot_check_rules(&self, claims: &[Claim]) -> Option<Check> {
+        let has_rules = self.question.rules.as_ref().is_some_and(|rules| !rules.is_empty());
+        (has_rules && claims.iter().any(|claim| claim.verdict.is_none())).then(|| {
+            Check::warning(
+                format!("{}: it cannot check your folder rules, so its sessions are private", self.name),
+                "install this version of codex-discord-presence there",
+            )
+        })
+    }
+}
+
 struct Ssh {
     context: Context,
     command: Vec<String>,
@@ -80,12 +92,13 @@ impl Ssh {
     fn follow(&self, destination: Destination, discovered: bool, question: Question) -> Host {
         let (state, bell, mut task) = (Rc::new(RefCell::new(None)), self.bell.clone(), JoinSet::new());
         let (name, shared) = (destination.host.clone(), state.clone());
+        let asked = question.clone();
         task.spawn_local(async move {
             let longest = if discovered { LONGEST_PEER_BACKOFF } else { LONGEST_BACKOFF };
             let mut backoff = FIRST_BACKOFF;
             loop {
                 let began = Instant::now();
-                let error = destination.stream(question, |claims| {
+                let error = destination.stream(&asked, |claims| {
                     shared.replace(Some(Ok(claims)));
                     bell.notify_one();
                 });
@@ -111,7 +124,8 @@ impl Ssh {
 #[async_trait(?Send)]
 impl Source for Ssh {
     async fn read(&mut self) -> Result<Report> {
-        let remote = self.context.config().remote.clone();
+        let config = self.context.config();
+        let remote = &config.remote;
         self.peers.take_if(|(listed, _)| !remote.tailscale || listed.elapsed() >= PEER_LIST_AGE);
         if remote.tailscale && self.peers.is_none() {
             self.peers = Some((Instant::now(), tailscale::peers().await.map_err(|error| format!("{error:#}"))));
@@ -133,10 +147,14 @@ impl Source for Ssh {
             .map(|own| (&own.host, false))
             .chain(peers.iter().filter(|peer| !is_named(peer)).map(|peer| (peer, true)));
 
-        let question = Question { details: self.context.depth == Depth::Whole, titles: remote.titles };
         let mut before = std::mem::take(&mut self.hosts);
         for (name, discovered) in wanted {
             let key = name.to_lowercase();
+            let question = Question {
+                details: self.context.depth == Depth::Whole,
+                titles: remote.titles,
+                rules: remote.publishes(name).then(|| config.privacy.projects.clone()),
+            };
             match Destination::new(&self.command, name) {
                 Err(error) => report.problems.push(Check::fault(error.to_string(), "correct it in remote.hosts")),
                 Ok(_) if self.hosts.contains_key(&key) => {}
@@ -151,6 +169,7 @@ impl Source for Ssh {
             let error = match &*host.state.borrow() {
                 Some(Ok(claims)) => {
                     report.sessions.extend(claims.iter().cloned());
+                    report.problems.extend(host.cannot_check_rules(claims));
                     continue;
                 }
                 None if Instant::now() < host.patience => continue,

@@ -93,6 +93,8 @@ impl Replies {
             home: self.home.clone(),
             branch: name(folder.branch),
             repository: folder.repository.as_deref().map(text::line),
+            checkout: folder.checkout.as_deref().map(text::line),
+            ..folder
         });
         // The host has priced its responses; the sums cannot be priced again.
         let bucket = |usage: plugins_api::ModelUsage| Bucket {
@@ -124,6 +126,7 @@ impl Replies {
             subagents: more.subagents.unwrap_or(0),
             usage: more.models.map(|models| Ledger(models.into_iter().take(64).map(bucket).collect())),
             context: more.context,
+            verdict: more.verdict,
             ..Claim::default()
         }
     }
