@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot, watch};
 
-use crate::config::{Config, extract};
+use crate::config::{Config, Edit, extract};
 use crate::{Action, Check, Context, Delivery, Info, PublicView, Section, Snapshot};
 
 /// Something that shows sessions.
@@ -63,6 +63,9 @@ pub struct Public {
     pub feed: Feed<PublicView>,
     /// Says how the card fares; `None` while this sink has no card to show.
     pub delivery: Box<dyn Fn(Option<Delivery>)>,
+    /// Whether the config file has been saved since a view was made. A sink that holds a card back asks before it
+    /// sends it, and waits for the next view if so.
+    pub is_outdated: Box<dyn Fn(&PublicView) -> bool>,
 }
 
 /// All that a public sink is created from. The host restarts the sink when any of it changes.
@@ -112,13 +115,7 @@ pub enum Command {
     Quit,
     /// Another instance asks for presence.
     Yield,
-
-    /// Changes settings, by dotted key, in one write.
-    Set(Vec<(String, Value)>),
-    /// Adds an element to the list under a dotted key.
-    Append(String, Value),
-    /// Takes it out again.
-    Remove(String, Value),
+    Edit(Edit),
     Act(Action),
 }
 

@@ -92,7 +92,7 @@ fn load(context: &Context) -> Result<(Settings, Vec<Check>)> {
         Ok(settings) => settings,
         Err(error) => {
             let fault = Check::fault(format!("{error:#}"), "correct it; nothing is published until then");
-            return Ok((Settings::new(context, json!({}), None)?, vec![fault]));
+            return Ok((Settings::defaults(context, None)?, vec![fault]));
         }
     };
     let mut checks = vec![Check::ok(if path.exists() {
@@ -100,7 +100,7 @@ fn load(context: &Context) -> Result<(Settings, Vec<Check>)> {
     } else {
         "no file, so the defaults apply".into()
     })];
-    let unknown = reference::unknown_keys(&reference::schema(), &settings.file);
+    let unknown = reference::unknown_keys(&reference::schema(), settings.origin.content.as_ref().unwrap_or(&json!({})));
     let ignored = unknown.iter().filter(|key| !key.starts_with("privacy."));
     checks.extend(ignored.map(|key| Check::info(format!("{key} is not a setting, and is ignored"))));
     checks.extend(

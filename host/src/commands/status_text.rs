@@ -47,7 +47,7 @@ pub fn report(snapshot: &Snapshot, now: Timestamp) -> String {
         },
     );
     section("Notes", snapshot.notes.clone());
-    let problems = snapshot.problems.iter().filter(|problem| problem.check.failed());
+    let problems = snapshot.problems.iter().filter(|problem| problem.is_noteworthy());
     section(
         "Problems",
         problems

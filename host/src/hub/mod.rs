@@ -8,6 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use plugins::{Plugin, Plugins};
 use plugins_api::config::Config;
+use plugins_api::sys::files::Stamp;
 use plugins_api::sys::wake::{TICK, next_multiple};
 use plugins_api::{
     Audience, Check, Command, Context, Feed, Local, Mode, Order, Outcome, Plan, Problem, Public, PublicSettings,
@@ -17,13 +18,16 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 
 use crate::resolve::{Memory, resolve};
-use crate::settings::{Keeper, Settings};
+use crate::ruled_sessions::RuledSessions;
+use crate::settings::{Keeper, Settings, Storage};
 use crate::supervise::{News, SourceWorker, Worker};
 use crate::{plan_cache, registry};
 
 /// A session's first card waits this long for the other sources, and the idle card this long.
 const BRIEF_WAIT: Duration = Duration::from_millis(50);
 const SCAN_WAIT: Duration = Duration::from_secs(5);
+/// Past this, sessions that have no verdict under new rules leave the card until they do.
+const VERDICT_WAIT: Duration = Duration::from_millis(250);
 
 /// Why the foreground loop ends.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,8 +39,10 @@ pub enum Exit {
 pub struct Hub {
     context: Context,
     settings: Settings,
-    /// Why the file's present content is not in force.
-    settings_error: Option<String>,
+    /// Replies to changes that are not yet in force.
+    replies: Vec<(oneshot::Sender<Outcome>, Outcome)>,
+    /// After a change of the rules, until when the sources' new verdicts are waited for.
+    verdicts_due: Option<Instant>,
     config: watch::Sender<Arc<Config>>,
     keeper: Option<Keeper>,
     reaches: &'static [Reach],
@@ -66,7 +72,8 @@ impl Hub {
             cached_plan: None,
             context,
             settings,
-            settings_error: None,
+            replies: Vec::new(),
+            verdicts_due: None,
             config,
             reaches,
             follow,
@@ -82,10 +89,12 @@ impl Hub {
         hub.start_sources();
         let real = !reaches.contains(&Reach::Demo);
         if real {
+            hub.memory.ruled = Arc::new(RuledSessions::read(&hub.context));
             hub.memory.plan = plan_cache::read(&hub.context);
             hub.cached_plan = hub.memory.plan.as_ref().map(|(id, _)| id.clone());
         }
-        hub.keeper = follow.then(|| Keeper::spawn(hub.context.clone(), hub.settings.clone(), real));
+        let storage = if real { Storage::File } else { Storage::Memory };
+        hub.keeper = follow.then(|| Keeper::spawn(hub.context.clone(), hub.settings.clone(), storage));
         hub
     }
 
@@ -131,10 +140,16 @@ impl Hub {
                 Plugin::Sink(match plugin.audience {
                     Audience::Public(create) => {
                         let (settings, views) = (PublicSettings::new(config, name), self.views.subscribe());
+                        let config_path = self.context.config_path();
                         Worker::spawn(name, report.clone(), async move |stop| {
+                            let path = config_path.clone();
+                            let is_outdated =
+                                Box::new(move |view: &PublicView| Stamp::of_file(&path) != view.config_stamp);
                             let report = report.clone();
                             let delivery = Box::new(move |delivery| report(News::Delivery(delivery)));
-                            create(&settings)?.run(Public { feed: Feed::new(views.clone(), stop), delivery }).await
+                            create(&settings)?
+                                .run(Public { feed: Feed::new(views.clone(), stop), delivery, is_outdated })
+                                .await
                         })
                     }
                     Audience::Local(create) => {
@@ -156,10 +171,8 @@ impl Hub {
             () = self.plugins.listen() => {}
             Some((command, reply)) = self.commands.1.recv() => return self.obey(command, reply),
             Some(update) = Keeper::next(&mut self.keeper) => {
-                self.settings_error = update.error;
+                self.replies.extend(update.reply);
                 self.adopt(update.settings);
-                self.publish();
-                update.reply.map(|(reply, outcome)| reply.send(outcome));
             }
             () = sleep_until(self.next_resolve) => {}
         }
@@ -177,24 +190,38 @@ impl Hub {
                 let outcome = self.plugins.act(action);
                 tokio::spawn(async { reply.send(outcome.await) });
             }
-            change => self.keeper.as_ref()?.send((change, reply)),
+            Command::Edit(edit) => self.keeper.as_ref()?.send(edit, reply),
         }
         None
     }
 
     fn adopt(&mut self, settings: Settings) {
         self.hidings += u64::from(settings.hides_more_than(&self.settings));
+        if settings.rules_digest != self.settings.rules_digest {
+            self.verdicts_due = Some(Instant::now() + VERDICT_WAIT);
+        }
         self.config.send_replace(settings.config.clone());
         self.settings = settings;
         self.start_sources();
         self.start_sinks();
     }
 
+    fn has_old_verdicts(&self) -> bool {
+        let claims = self.plugins.reports().into_iter().flat_map(|(_, report)| &report.sessions);
+        claims
+            .filter_map(|claim| claim.verdict.as_ref())
+            .any(|verdict| verdict.rules_digest != self.settings.rules_digest)
+    }
+
     fn publish(&mut self) {
+        if let Some(due) = self.verdicts_due.filter(|&due| Instant::now() < due && self.has_old_verdicts()) {
+            self.next_resolve = due;
+            return;
+        }
         let now = Timestamp::now();
         let resolved = resolve(&self.plugins.reports(), &self.settings, self.context.timing, &self.memory, now);
         let mut snapshot = resolved.snapshot;
-        self.memory = resolved.memory;
+        let ruled_before = std::mem::replace(&mut self.memory, resolved.memory).ruled;
 
         let patience = self.started + if snapshot.leader.is_some() { BRIEF_WAIT } else { SCAN_WAIT };
         snapshot.scanned =
@@ -202,9 +229,13 @@ impl Hub {
         snapshot.card.take_if(|_| !snapshot.scanned);
         snapshot.running = self.mode.filter(|&mode| mode != Mode::Demo).map(|_| Running { pid: std::process::id() });
         snapshot.discord = self.plugins.delivery();
+        snapshot.unsaved = self.settings.origin.unsaved.clone();
         snapshot.problems.splice(..0, self.own_problems());
         if snapshot.running.is_some() {
             self.cache_plan(snapshot.plan.as_ref(), now);
+            if !Arc::ptr_eq(&ruled_before, &self.memory.ruled) {
+                self.memory.ruled.write(&self.context);
+            }
         }
 
         // The tick caps the sleep, so that a laptop that was suspended catches up.
@@ -213,16 +244,25 @@ impl Hub {
             .into_iter()
             .flatten()
             .fold(next_multiple(TICK), Instant::min);
-        replace_if_changed(&self.views, PublicView { card: snapshot.card.clone(), hidings: self.hidings });
+        self.show_card(&snapshot);
         replace_if_changed(&self.snapshots, snapshot);
+        for (reply, outcome) in self.replies.drain(..) {
+            reply.send(outcome).ok();
+        }
+    }
+
+    /// No new card goes out while a save of the config, which may hide it, is still to be read.
+    fn show_card(&self, snapshot: &Snapshot) {
+        let config_stamp = self.settings.origin.stamp;
+        let view = PublicView { card: snapshot.card.clone(), hidings: self.hidings, config_stamp };
+        let is_new = **self.views.borrow() != view;
+        if is_new && (view.card.is_none() || Stamp::of_file(&self.context.config_path()) == config_stamp) {
+            self.views.send_replace(Arc::new(view));
+        }
     }
 
     fn own_problems(&self) -> Vec<Problem> {
-        let refused = self
-            .settings_error
-            .iter()
-            .map(|error| Check::fault(error, "correct the file; the last good settings stay in force"));
-        let of_settings = refused.chain(self.settings.problems.iter().cloned()).map(|check| ("config", check));
+        let of_settings = self.settings.problems(&self.context).into_iter().map(|check| ("config", check));
         let of_plugins = self.plugins.troubles().map(|(name, trouble)| {
             let fix = format!("it is retried by itself; to turn it off, set plugins.{name}.enabled to false");
             (name, Check::warning(trouble, fix))

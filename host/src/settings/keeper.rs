@@ -2,25 +2,37 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use plugins_api::config::{Edit, Unsaved};
+use plugins_api::sys::files::Stamp;
 use plugins_api::sys::jsonc::Document;
-use plugins_api::sys::wake::{self, Waker};
-use plugins_api::{Command, Context, Order, Outcome};
+use plugins_api::sys::wake::{SLOW_TICK, Waker, next_multiple};
+use plugins_api::{Context, Outcome};
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, sleep_until, timeout_at};
 
-use super::{Rules, Settings, edit};
+use super::file::Content;
+use super::{Origin, Settings, edit};
 use crate::supervise::on_thread;
 
 /// Lets an editor finish a save of several steps before we call its file broken.
-const SAVE_TIME: Duration = Duration::from_millis(100);
+const GRACE: Duration = Duration::from_secs(1);
+
+type Order = (Edit, oneshot::Sender<Outcome>);
 
 pub struct Update {
     /// The settings now in force.
     pub settings: Settings,
-    /// Why they are not the file's.
-    pub error: Option<String>,
     /// Whoever asked for the change, and what to tell them once it is in force.
     pub reply: Option<(oneshot::Sender<Outcome>, Outcome)>,
+}
+
+/// Where changes go.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Storage {
+    File,
+    /// For the demo.
+    Memory,
 }
 
 pub struct Keeper {
@@ -29,52 +41,19 @@ pub struct Keeper {
 }
 
 impl Keeper {
-    /// Without `on_disk`, changes live in memory alone.
-    pub fn spawn(context: Context, mut settings: Settings, on_disk: bool) -> Self {
-        let (orders, mut inbox) = mpsc::unbounded_channel::<Order>();
+    pub fn spawn(context: Context, settings: Settings, storage: Storage) -> Self {
+        let (orders, inbox) = mpsc::unbounded_channel();
         let (outbox, updates) = mpsc::unbounded_channel();
         drop(on_thread("config", async move || {
-            let mut waker =
-                Waker::for_files(context.timing, on_disk.then(|| context.config_path()).into_iter().collect());
-            // The file may have changed since the host read it.
-            let mut order: Option<Order> = None;
-            let mut error = None;
-            loop {
-                let before = (settings.clone(), error.take());
-                let reply =
-                    order.take().map(|(change, reply)| (reply, make(&context, &mut settings, &change, on_disk)));
-                // After a change that could not be saved, the file would undo it.
-                if on_disk && reply.as_ref().is_none_or(|(_, outcome)| outcome.is_ok()) {
-                    let mut loaded = settings.reload(&context);
-                    if loaded.is_err() {
-                        tokio::time::sleep(SAVE_TIME).await;
-                        loaded = settings.reload(&context);
-                    }
-                    match loaded {
-                        Ok(loaded) => settings = loaded,
-                        Err(failure) => error = Some(format!("{failure:#}")),
-                    }
-                } else {
-                    error.clone_from(&before.1);
-                }
-                if reply.is_some() || (&settings, &error) != (&before.0, &before.1) {
-                    outbox.send(Update { settings: settings.clone(), error: error.clone(), reply }).ok();
-                }
-                tokio::select! {
-                    () = waker.wait_for_save() => {}
-                    () = symlinks_moved(&context, &settings), if error.is_none() && !settings.rules.0.is_empty() => {}
-                    next = inbox.recv() => match next {
-                        Some(next) => order = Some(next),
-                        None => return Ok(()),
-                    },
-                }
-            }
+            let files = (storage == Storage::File).then(|| context.config_path()).into_iter().collect();
+            let waker = Waker::for_files(context.timing, files);
+            Watched { context, settings, storage, waker }.run(inbox, outbox).await
         }));
         Self { orders, updates }
     }
 
-    pub fn send(&self, order: Order) {
-        self.orders.send(order).ok();
+    pub fn send(&self, edit: Edit, reply: oneshot::Sender<Outcome>) {
+        self.orders.send((edit, reply)).ok();
     }
 
     /// Cancel-safe.
@@ -83,40 +62,106 @@ impl Keeper {
     }
 }
 
-async fn symlinks_moved(context: &Context, settings: &Settings) {
-    loop {
-        wake::tick().await;
-        if Rules::new(context, &settings.config.privacy.projects) != settings.rules {
-            return;
-        }
-    }
+struct Watched {
+    context: Context,
+    settings: Settings,
+    storage: Storage,
+    waker: Waker,
 }
 
-/// A change that hides more holds even if it cannot be saved. None is written over a file that is broken or missing.
-fn make(context: &Context, settings: &mut Settings, change: &Command, on_disk: bool) -> Outcome {
-    let in_memory = || {
-        let document = Document::parse(&settings.file.to_string())?;
-        edit::apply(context, &document, change)?;
-        Settings::new(context, document.value(), settings.idle)
-    };
-    let save = || {
-        // A value that is wrong may be the very one that this change corrects.
-        if super::read(context)?.is_none() {
-            settings.reload(context)?;
+impl Watched {
+    async fn run(
+        mut self,
+        mut inbox: mpsc::UnboundedReceiver<Order>,
+        outbox: mpsc::UnboundedSender<Update>,
+    ) -> Result<()> {
+        let mut order: Option<Order> = None;
+        loop {
+            let before = self.settings.clone();
+            // Also the first time: the file may have changed since the host read it.
+            self.reload().await?;
+            let reply =
+                order.take().map(|(edit, reply)| (reply, self.make(&edit).map_err(|error| format!("{error:#}"))));
+            if reply.is_some() || self.settings != before {
+                outbox.send(Update { settings: self.settings.clone(), reply }).ok();
+            }
+            let has_rules = !self.settings.config.privacy.projects.is_empty();
+            tokio::select! {
+                () = self.waker.wait_for_save() => {}
+                // The folder of a rule may have come or gone.
+                () = sleep_until(next_multiple(SLOW_TICK)), if has_rules => {}
+                next = inbox.recv() => match next {
+                    Some(next) => order = Some(next),
+                    None => return Ok(()),
+                },
+            }
         }
-        edit::save(context, change)
-    };
-    let saved: Result<()> = if on_disk { save() } else { Ok(()) };
-    match (saved, in_memory()) {
-        (Ok(()), _) if on_disk => Ok("saved".into()),
-        (Ok(()), changed) => changed
-            .map(|changed| *settings = changed)
-            .map(|()| "changed, for this run".into())
-            .map_err(|error| format!("{error:#}")),
-        (Err(error), Ok(changed)) if changed.hides_more_than(settings) => {
-            *settings = changed;
-            Err(format!("it holds until the file next changes, but was not saved: {error:#}"))
+    }
+
+    async fn reload(&mut self) -> Result<()> {
+        if self.storage == Storage::Memory {
+            return Ok(());
         }
-        (Err(error), _) => Err(format!("{error:#}")),
+        let is_closed = self.settings.origin.unreadable.is_some();
+        let grace_ends = Instant::now() + if is_closed { Duration::ZERO } else { GRACE };
+        loop {
+            let stamp = Stamp::of_file(&self.context.config_path());
+            let loaded = self.settings.reload(&self.context);
+            let is_sound = loaded.as_ref().is_ok_and(|loaded| loaded.origin.unreadable.is_none());
+            if is_sound || Instant::now() >= grace_ends {
+                self.settings = loaded.or_else(|error| self.settings.failed_closed(&self.context, &error, stamp))?;
+                return Ok(());
+            }
+            timeout_at(grace_ends, self.waker.wait_for_save()).await.ok();
+        }
+    }
+
+    fn make(&mut self, edit: &Edit) -> Result<String> {
+        if self.storage == Storage::Memory {
+            self.settings = self.with_edit(edit)?;
+            return Ok("changed, for this run".into());
+        }
+        match self.save(edit) {
+            Ok(said) => {
+                self.settings.origin.unsaved = Unsaved::default();
+                self.settings = self.settings.reload(&self.context)?;
+                Ok(said)
+            }
+            Err(error) => self.hold(edit, error),
+        }
+    }
+
+    /// A wrong value may be the very one that this change corrects, but lost content is never written over.
+    fn save(&self, edit: &Edit) -> Result<String> {
+        if matches!(Content::read(&self.context), Ok(Content::Missing | Content::Empty)) {
+            self.settings.reload(&self.context)?;
+        }
+        edit::save(&self.context, &self.settings.origin.unsaved.edits, edit)
+    }
+
+    /// A change that cannot be saved still holds if it hides more, or only takes back such a change.
+    fn hold(&mut self, edit: &Edit, not_saved: anyhow::Error) -> Result<String> {
+        let Ok(changed) = self.with_edit(edit) else { return Err(not_saved) };
+        let as_saved = self.settings.with_unsaved(&self.context, Unsaved::default())?;
+        let holds_changes = !self.settings.origin.unsaved.edits.is_empty();
+        if holds_changes && changed.config == as_saved.config {
+            self.settings = as_saved;
+            return Ok(String::new());
+        }
+        let takes_back = holds_changes && !as_saved.hides_more_than(&changed);
+        if !changed.hides_more_than(&self.settings) && !takes_back {
+            return Err(not_saved);
+        }
+        self.settings = changed;
+        bail!("it holds until the file next changes or the program stops, but was not saved: {not_saved:#}")
+    }
+
+    fn with_edit(&self, edit: &Edit) -> Result<Settings> {
+        let origin = &self.settings.origin;
+        let content = edit::apply_in_memory(&self.context, origin.content.as_ref(), &origin.unsaved.edits)?;
+        edit::apply_checked(&self.context, &Document::parse(&content.to_string())?, edit)?;
+        let edits = origin.unsaved.edits.iter().chain([edit]).cloned().collect();
+        let over = origin.unreadable.is_none().then(|| origin.content_digest());
+        Settings::new(&self.context, Origin { unsaved: Unsaved { edits, over }, ..origin.clone() })
     }
 }

@@ -1,25 +1,27 @@
 //! From the config file, the environment and the command line to checked settings.
 
 pub mod edit;
+mod file;
 mod keeper;
 mod layout;
 mod privacy;
 pub mod reference;
-mod rules;
+mod rule_edits;
 
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use figment::Figment;
 use figment::providers::Serialized;
-pub use keeper::Keeper;
-use plugins_api::config::{ApplicationId, Config, Idle, extract, extract_layers};
-use plugins_api::sys::{jsonc, variable};
+pub use keeper::{Keeper, Storage};
+use plugins_api::config::{ApplicationId, Config, FolderRule, Idle, Unsaved, extract, extract_layers};
+use plugins_api::sys::files::Stamp;
+use plugins_api::sys::variable;
 use plugins_api::{Check, Context};
-pub use rules::Rules;
 use serde_json::{Value, json};
 
 use crate::fields::CARD_FIELDS;
+use crate::privacy::{Rule, digest_of};
 use crate::registry;
 use crate::template::Template;
 
@@ -29,75 +31,70 @@ pub const REPOSITORY: &str = "{repository}";
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     pub config: Arc<Config>,
-    pub rules: Rules,
+    pub rules_digest: u64,
+    pub rules_without_folder: Vec<FolderRule>,
     /// The user's home folder, with and without its symlinks.
     pub homes: Vec<String>,
     pub details: Template,
     pub state: Template,
-    /// What was wrong under `privacy`, which has therefore failed closed.
-    pub problems: Vec<Check>,
-    /// The file's content, from which these were made.
-    pub file: Value,
+    /// Why privacy mode has been turned on.
+    pub faults: Vec<String>,
+    pub origin: Origin,
+}
+
+/// What settings are made from.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Origin {
+    /// The file's last good content; `None` if it has had none.
+    pub content: Option<Value>,
+    /// The file at the last look.
+    pub stamp: Option<Stamp>,
+    /// Why it could not be read at that look.
+    pub unreadable: Option<String>,
+    pub unsaved: Unsaved,
     /// The command line's `--idle`, which outlasts reloads.
     pub idle: Option<Idle>,
 }
 
 impl Settings {
-    pub fn load(context: &Context, idle: Option<Idle>) -> Result<Self> {
-        Self::new(context, read(context)?.unwrap_or_else(|| json!({})), idle)
+    /// As if there were no file.
+    pub fn defaults(context: &Context, idle: Option<Idle>) -> Result<Self> {
+        Self::new(context, Origin { idle, ..Origin::default() })
     }
 
-    /// The file as it is now. One that has become empty or missing is an error: an editor in the middle of a save
-    /// must not switch privacy off.
-    pub fn reload(&self, context: &Context) -> Result<Self> {
-        match read(context)? {
-            Some(file) => Self::new(context, file, self.idle),
-            None if self.file == json!({}) => Ok(self.clone()),
-            None => {
-                bail!("{} is empty or missing; write {{}} to go back to the defaults", context.config_path().display())
-            }
-        }
-    }
-
-    /// Any error names the file.
-    pub fn new(context: &Context, file: Value, idle: Option<Idle>) -> Result<Self> {
-        Self::check(context, file, idle).with_context(|| context.config_path().display().to_string())
-    }
-
-    fn check(context: &Context, file: Value, idle: Option<Idle>) -> Result<Self> {
-        let mut config = general(&file, idle)?;
-        let (privacy, faults) = privacy::read(&file, &config.display.presence_layout);
+    fn new(context: &Context, origin: Origin) -> Result<Self> {
+        let file = edit::apply_in_memory(context, origin.content.as_ref(), &origin.unsaved.edits)?;
+        let mut config = general(&file, origin.idle)?;
+        let (privacy, mut faults) = privacy::read(&file, &config.display.presence_layout);
+        faults.splice(..0, origin.unreadable.clone());
         config.privacy = privacy;
+        config.privacy.enabled |= !faults.is_empty();
+        config.privacy.projects.extend(context.peer_rules.iter().flatten().cloned());
         tidy_pricing(&mut config);
-        for info in registry::plugins().filter(|info| config.plugins.contains_key(info.name)) {
-            let (key, section) = (format!("plugins.{}", info.name), config.raw_section(info.name));
-            extract::<reference::Switch>(&key, &section)?;
-            info.section.iter().try_for_each(|own| (own.validate)(&key, &section))?;
-        }
+        check_plugin_sections(&config)?;
         check_buttons(&config)?;
         let (details, state) = layout::templates(&config.display.presence_layout);
         let template = |key: &str, own: &Option<String>, usual: String| {
             let own = own.as_deref().map(|own| plugins_api::text::clean(own, 1024));
             Template::parse(&own.unwrap_or(usual), &CARD_FIELDS).with_context(|| format!("display.{key}_template"))
         };
-        let fix = format!("correct it in {}", context.config_path().display());
+        let homes = [Ok(context.home.clone()), dunce::canonicalize(&context.home)];
+        let lacks_folder = |rule: &&FolderRule| !Rule::new(rule).matches_a_folder(&context.home.to_string_lossy());
         Ok(Self {
-            rules: Rules::new(context, &config.privacy.projects),
-            homes: [Ok(context.home.clone()), dunce::canonicalize(&context.home)]
-                .iter()
-                .flatten()
-                .map(|home| home.to_string_lossy().into())
-                .collect(),
+            rules_digest: digest_of(&config.privacy.projects),
+            rules_without_folder: config.privacy.projects.iter().filter(lacks_folder).cloned().collect(),
+            homes: homes.iter().flatten().map(|home| home.to_string_lossy().into()).collect(),
             details: template("details", &config.display.details_template, details)?,
             state: template("state", &config.display.state_template, state)?,
-            problems: faults
-                .iter()
-                .map(|fault| Check::fault(format!("privacy mode is on because of {fault}"), &fix))
-                .collect(),
             config: Arc::new(config),
-            file,
-            idle,
+            faults,
+            origin,
         })
+    }
+
+    pub fn problems(&self, context: &Context) -> Vec<Check> {
+        let fix = format!("correct it in {}", context.config_path().display());
+        self.faults.iter().map(|fault| Check::fault(format!("privacy mode is on because of {fault}"), &fix)).collect()
     }
 
     /// Whether a card made with `old` may show something that one made with these may not.
@@ -105,33 +102,36 @@ impl Settings {
         fn lost<T: PartialEq>(before: &[T], after: &[T]) -> bool {
             before.iter().any(|item| !after.contains(item))
         }
-        let shown = |config: &Config| {
-            let switches = json!(config.privacy).as_object().cloned().unwrap_or_default();
-            let on = switches.into_iter().filter(|(key, on)| *on == (key != "enabled")).map(|(key, _)| key);
-            let hosts = config.remote.hosts.iter().filter(|host| host.publish).map(|host| format!("@{}", host.host));
-            let others = [
-                (config.presence_enabled, "presence"),
-                (config.discord.idle == Idle::Card, "idle"),
-                (config.openai_plan.show_price, "price"),
-            ];
-            on.chain(hosts)
-                .chain(others.into_iter().filter(|(on, _)| *on).map(|(_, name)| name.into()))
-                .collect::<Vec<String>>()
-        };
         let (before, after) = (&old.config, &self.config);
-        lost(&shown(before), &shown(after))
+        let turned_off = switches(before).zip(switches(after)).any(|(was_on, is_on)| was_on && !is_on);
+        let mut published = before.remote.hosts.iter().filter(|host| host.publish);
+        turned_off
+            || published.any(|host| !after.remote.publishes(&host.host))
             || lost(&before.discord.providers, &after.discord.providers)
             || lost(&before.discord.buttons, &after.discord.buttons)
-            || lost(&self.rules.0, &old.rules.0)
+            || lost(&after.privacy.projects, &before.privacy.projects)
             || (&old.details, &old.state) != (&self.details, &self.state)
     }
 }
 
-/// The file's content, or `None` if it is missing or empty.
-fn read(context: &Context) -> Result<Option<Value>> {
-    let path = context.config_path();
-    let content = || jsonc::read(&path)?.map_or(Ok(None), |text| jsonc::parse(&text));
-    content().with_context(|| path.display().to_string())
+/// Every setting that shows more when it is on.
+fn switches(config: &Config) -> impl Iterator<Item = bool> {
+    let others = [
+        config.presence_enabled,
+        !config.privacy.enabled,
+        config.discord.idle == Idle::Card,
+        config.openai_plan.show_price,
+    ];
+    config.privacy.switches().into_iter().chain(others)
+}
+
+fn check_plugin_sections(config: &Config) -> Result<()> {
+    for info in registry::plugins().filter(|info| config.plugins.contains_key(info.name)) {
+        let (key, section) = (format!("plugins.{}", info.name), config.raw_section(info.name));
+        extract::<reference::Switch>(&key, &section)?;
+        info.section.iter().try_for_each(|own| (own.validate)(&key, &section))?;
+    }
+    Ok(())
 }
 
 /// Everything but `privacy`, which must not make the whole file fail.

@@ -1,11 +1,11 @@
 //! Reads the `privacy` section so that it fails closed: what is valid holds, and anything else turns privacy
 //! mode on.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use plugins_api::config::{CardField, FolderRule, Layout, Privacy, RuleMode, extract};
 use serde_json::{Map, Value, json};
 
-use super::rules;
+use crate::privacy::readings;
 
 /// The settings, and a message for each key at fault.
 pub fn read(file: &Value, layout: &Layout) -> (Privacy, Vec<String>) {
@@ -29,8 +29,27 @@ pub fn read(file: &Value, layout: &Layout) -> (Privacy, Vec<String>) {
     faults.extend(
         misplaced.iter().map(|key| format!("{key}: privacy settings go inside a top-level \"privacy\": {{ … }}")),
     );
+    faults.extend(near_misses(file));
     let privacy: Privacy = extract("privacy", &valid.into()).unwrap_or_default();
-    (Privacy { enabled: privacy.enabled || !faults.is_empty(), projects: rules, ..privacy }, faults)
+    (Privacy { projects: rules, ..privacy }, faults)
+}
+
+/// Top-level keys that look like a slip of the finger for one of the two that hide things.
+fn near_misses(file: &Value) -> Vec<String> {
+    const MOST_SLIPS: usize = 2;
+    let letters = |key: &str| key.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    let mut faults = Vec::new();
+    for key in file.as_object().into_iter().flat_map(Map::keys) {
+        let is_close = |meant: &str| strsim::osa_distance(&letters(key), &letters(meant)) <= MOST_SLIPS;
+        let means_presence = is_close("presence_enabled") || is_close("presence") || is_close("enabled");
+        match key.as_str() {
+            "privacy" | "presence_enabled" => {}
+            _ if is_close("privacy") => faults.push(format!("{key}: did you mean \"privacy\"?")),
+            _ if means_presence => faults.push(format!("{key}: did you mean \"presence_enabled\"?")),
+            _ => {}
+        }
+    }
+    faults
 }
 
 /// The keys outside the `privacy` object that look as if they were meant for it.
@@ -48,19 +67,7 @@ fn misplaced(prefix: &str, value: &Value, switches: &Value) -> Vec<String> {
 
 fn rule(key: &str, listed: &Value) -> Result<FolderRule> {
     let rule: FolderRule = extract(key, listed)?;
-    let path = rule.path.trim();
-    ensure!(
-        !path.contains(char::is_control),
-        "{key}.path: it holds a control character; write \\\\ or / for a backslash"
-    );
-    ensure!(
-        rules::is_anchored(path),
-        "{key}.path: found \"{path}\", expected a path that starts with /, ~/, a drive or **/"
-    );
-    ensure!(
-        rules::is_well_formed(path),
-        "{key}.path: found \"{path}\"; ** must stand alone between slashes, and {{a,b}} needs a rule for each"
-    );
+    readings(&rule.path).map_err(|cause| anyhow!("{key}.path: {cause}"))?;
     let named = rule.alias.as_deref().is_some_and(|alias| !alias.trim().is_empty());
     ensure!(rule.mode != RuleMode::Alias || named, "{key}.alias: the mode \"alias\" needs one");
     Ok(rule)

@@ -185,12 +185,10 @@ fn idle_clear_shows_nothing_until_there_is_a_session() {
 
 #[test]
 fn any_text_is_made_to_fit() {
-    let home = Home::with(
-        json!({"display": {"small_text": "x", "large_text": "é".repeat(200)}, "privacy": {"show_activity": false, "show_git_branch": false}}),
-    );
+    let display = json!({"small_text": "x", "large_text": "é".repeat(200), "details_template": "x", "state_template": "{project} | {plan} • {cost} • {tokens}"});
+    let home = Home::with(json!({"display": display, "privacy": {"show_activity": false}}));
     let discord = Discord::new(&home);
-    let mut rollout = Rollout::new(&home, "x");
-    rollout.respond().line("turn_context", json!({"model": "😀".repeat(100)}));
+    Rollout::new(&home, &"😀".repeat(100)).respond();
     let _running = home.start(&[]);
     let card = discord.await_details("x\u{2800}");
     assert!(card["state"].as_str().unwrap().ends_with("😀… | Pro • $0.18"), "{card}");

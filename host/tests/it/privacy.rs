@@ -117,6 +117,7 @@ fn each_switch_hides_its_field_from_the_lines_the_hover_text_and_templates() {
 fn the_strictest_folder_rule_wins() {
     let home = Home::new();
     let git = json!({"repository_url": "https://me:secret@example.com/acme/shop.git"});
+    fs::create_dir_all(home.path.join("clients/acme/shop")).unwrap();
     Rollout::with(&home.codex, 0, json!({"cwd": home.path.join("clients/acme/shop"), "git": git})).edit("plans.md");
     let buttons =
         json!([{"label": "Code", "url": "{repository}"}, {"label": "Me", "url": "https://ada:secret@example.com/"}]);
@@ -182,6 +183,9 @@ fn anything_wrong_under_privacy_turns_privacy_mode_on_and_is_named() {
         (json!({"privacy": true}), "privacy"),
         (json!({"Privacy": {"enabled": true}}), "Privacy"),
         (json!({"show_cost": false}), "show_cost"),
+        (json!({"privacy": {"projects": [{"path": "~/$USER/a", "mode": "hide"}]}}), "privacy.projects.0.path"),
+        (json!({"privcy": {"enabled": true}}), "privcy"),
+        (json!({"presenceEnabled": false}), "presenceEnabled"),
     ] {
         home.configure(config);
         assert_eq!(card(&home), "Using Codex / In a coding session", "{named}");
@@ -273,4 +277,35 @@ fn a_model_is_named_only_if_the_name_is_public() {
     }
     rollout.limits(json!({"limit_id": "x", "limit_name": "initech", "plan_type": "initech"}));
     assert_eq!(home.get("/card/state"), "gpt-7-nova (Extra High) • Model 5h 88% • Model 7d 66%");
+}
+
+#[test]
+fn a_folder_that_is_named_after_a_prompt_reads_a_chat() {
+    for (cwd, shown) in [
+        ("/Users/a/Documents/Codex/2027-01-04/how-do-i-tell-my-boss", "a chat"),
+        (r"D:\Moved\Codex\2027-01-04-how-do-i-tell-my-boss\outputs", "a chat"),
+        ("/code/shop/.claude/worktrees/tell-my-boss", "shop"),
+        ("/Users/a/Documents/Codex/shop", "shop"),
+        ("/code/notes/2027-01-04", "2027-01-04"),
+    ] {
+        let home = Home::new();
+        Rollout::with(&home.codex, 0, json!({"cwd": cwd, "git": null}));
+        assert_eq!(home.get("/card/details"), format!("Thinking - {shown}"));
+    }
+}
+
+#[test]
+fn a_file_that_breaks_or_is_empty_turns_privacy_mode_on_until_it_is_mended() {
+    let home = Home::new();
+    Rollout::new(&home, "shop");
+    let running = home.start(&[]);
+    write(home.config_path(), r#"{"privacy": {"projects": [{"path": "/code" "mode": "hide"}]}}"#);
+    home.await_status("/card/details", "Using Codex");
+    home.configure(json!({}));
+    home.await_status("/card/details", "Thinking - shop (main)");
+    drop(running);
+    write(home.config_path(), "");
+    assert_eq!(home.get("/card/details"), "Using Codex");
+    assert!(home.ok(&["resume"]).contains("privacy mode stays on"));
+    assert_eq!(home.get("/card/details"), "Using Codex");
 }

@@ -1,6 +1,7 @@
 //! The settings of `discord-presence-config.json`. Doc comments here become the user's reference.
 
 mod display;
+mod edit;
 mod privacy;
 
 use std::collections::BTreeMap;
@@ -15,6 +16,7 @@ use serde_json::{Map, Value};
 
 use crate::Provider;
 pub use display::*;
+pub use edit::*;
 pub use privacy::*;
 
 /// Settings of codex-discord-presence. Every key is optional.
@@ -245,6 +247,13 @@ pub struct Remote {
     pub tailscale: bool,
     /// Ask hosts for session titles and transcript paths.
     pub titles: bool,
+}
+
+impl Remote {
+    /// Whether a host's sessions may reach the card.
+    pub fn publishes(&self, host: &str) -> bool {
+        self.hosts.iter().any(|known| known.publish && known.host.eq_ignore_ascii_case(host))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

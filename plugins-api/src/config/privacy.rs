@@ -34,6 +34,25 @@ pub struct Privacy {
     pub projects: Vec<FolderRule>,
 }
 
+impl Privacy {
+    /// The `show_` switches, in a fixed order.
+    pub fn switches(&self) -> [bool; 11] {
+        [
+            self.show_project_name,
+            self.show_git_branch,
+            self.show_model,
+            self.show_tokens,
+            self.show_cost,
+            self.show_limits,
+            self.show_activity,
+            self.show_activity_target,
+            self.show_context,
+            self.show_systems,
+            self.show_credits,
+        ]
+    }
+}
+
 impl Default for Privacy {
     fn default() -> Self {
         Self {
@@ -54,7 +73,7 @@ impl Default for Privacy {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FolderRule {
     pub path: String,
@@ -63,10 +82,21 @@ pub struct FolderRule {
     pub alias: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum RuleMode {
     Hide,
     Private,
     Alias,
+}
+
+impl RuleMode {
+    /// Of several rules for a folder, the strictest wins.
+    pub fn strictness(self) -> u8 {
+        match self {
+            Self::Alias => 0,
+            Self::Private => 1,
+            Self::Hide => 2,
+        }
+    }
 }
