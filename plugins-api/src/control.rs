@@ -6,12 +6,13 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 pub use interprocess::local_socket::tokio::{Listener, Stream, prelude::*};
 use interprocess::local_socket::{ListenerOptions, Name};
+use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
-use crate::sys::digest;
-use crate::{Action, Context, PROGRAM};
+use crate::config::Edit;
+use crate::{Action, Context};
 
 /// Room for a daemon message of the largest size, shown as an approval.
 const LONGEST_LINE: u64 = 256 << 20;
@@ -21,9 +22,15 @@ const LONGEST_LINE: u64 = 256 << 20;
 pub enum Request {
     /// Answered by the snapshot, and then by each later one for as long as the client stays.
     Watch,
+    /// Answered in the same way by the changes that could not be saved.
+    WatchUnsaved,
     /// The rest are answered by one [`crate::Outcome`].
     Yield,
-    Set(String, serde_json::Value),
+    /// A stopped instance finds the request when it wakes, long after the client gave up, and must not act on it.
+    Edit {
+        edit: Edit,
+        deadline: Timestamp,
+    },
     Act(Action),
 }
 
@@ -39,8 +46,7 @@ impl Connection {
 
     /// Sends `request` to the running instance, if there is one.
     pub async fn open(context: &Context, request: &Request) -> Option<Self> {
-        let stream = tokio::time::timeout(Duration::from_secs(1), Stream::connect(address(context, false).ok()?));
-        let mut connection = Self::new(stream.await.ok()?.ok()?);
+        let mut connection = Self::new(tokio::time::timeout(Duration::from_secs(1), connect(context)).await.ok()??);
         connection.send(request).await.ok()?;
         Some(connection)
     }
@@ -58,53 +64,82 @@ impl Connection {
     }
 }
 
-/// Only the holder of the instance lock may call this: it replaces a socket left behind.
-pub fn listen(context: &Context) -> io::Result<Listener> {
-    // By the time that this listener is dropped, the name may be its successor's.
-    let options = ListenerOptions::new().name(address(context, true)?).reclaim_name(false).try_overwrite(true);
-    cfg_select! {
-        windows => {
-            use interprocess::os::windows::local_socket::ListenerOptionsExt;
-            use interprocess::os::windows::security_descriptor::SecurityDescriptor;
-            // Full access for the pipe's owner, and no inherited entries.
-            let owner_only = SecurityDescriptor::deserialize(widestring::u16cstr!("D:P(A;;GA;;;OW)"))?;
-            options.security_descriptor(owner_only).create_tokio()
-        }
-        _ => {
-            let listener = options.create_tokio()?;
-            std::fs::set_permissions(socket_path(context, false)?, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
-            Ok(listener)
+async fn connect(context: &Context) -> Option<Stream> {
+    for name in platform::addresses(context) {
+        if let Ok(stream) = Stream::connect(name).await {
+            return Some(stream);
         }
     }
+    None
 }
 
-fn address(context: &Context, _create: bool) -> io::Result<Name<'static>> {
-    cfg_select! {
-        windows => {
-            let home = digest(context.codex_home.to_string_lossy().to_lowercase().as_bytes());
-            format!("{PROGRAM}-{home}").to_ns_name::<interprocess::local_socket::GenericNamespaced>()
-        }
-        _ => { socket_path(context, _create)?.to_fs_name::<interprocess::local_socket::GenericFilePath>() }
+fn options(name: Name<'static>) -> ListenerOptions<'static> {
+    // By the time that this listener is dropped, the name may be its successor's.
+    ListenerOptions::new().name(name).reclaim_name(false).try_overwrite(true)
+}
+
+/// Only the holder of the instance lock may call this: it replaces a socket left behind.
+pub fn listen(context: &Context) -> io::Result<Listener> {
+    platform::listen(context)
+}
+
+#[cfg(windows)]
+mod platform {
+    use interprocess::local_socket::GenericNamespaced;
+    use interprocess::os::windows::local_socket::ListenerOptionsExt;
+    use interprocess::os::windows::security_descriptor::SecurityDescriptor;
+
+    use super::*;
+
+    fn address(context: &Context) -> io::Result<Name<'static>> {
+        let home = crate::sys::digest(context.codex_home.to_string_lossy().to_lowercase().as_bytes());
+        format!("{}-{home}", crate::PROGRAM).to_ns_name::<GenericNamespaced>()
+    }
+
+    pub fn addresses(context: &Context) -> Vec<Name<'static>> {
+        address(context).into_iter().collect()
+    }
+
+    pub fn listen(context: &Context) -> io::Result<Listener> {
+        // Full access for the pipe's owner, and no inherited entries.
+        let owner_only = SecurityDescriptor::deserialize(widestring::u16cstr!("D:P(A;;GA;;;OW)"))?;
+        options(address(context)?).security_descriptor(owner_only).create_tokio()
     }
 }
 
 #[cfg(unix)]
-fn socket_path(context: &Context, create: bool) -> io::Result<std::path::PathBuf> {
-    use std::os::unix::fs::MetadataExt;
+mod platform {
+    use std::os::unix::fs::PermissionsExt;
+    use std::path::{Path, PathBuf};
 
-    let user = rustix::process::getuid().as_raw();
-    let mut path = context.state_folder().join("control.sock");
-    // A socket's path has room for about 100 bytes, and a Windows drive inside WSL cannot hold one.
-    if path.as_os_str().len() > 100 || path.starts_with("/mnt") && crate::sys::inside_wsl() {
-        path = format!("/tmp/{PROGRAM}-{user}/{}.sock", digest(path.as_os_str().as_encoded_bytes())).into();
+    use interprocess::local_socket::GenericFilePath;
+
+    use super::*;
+    use crate::sys::files;
+
+    /// The usual place, then the spare one. The first is of no use on a full or read-only disk, on a Windows drive
+    /// inside WSL, or if it is longer than the 100 bytes or so that a socket's path may have.
+    fn paths(context: &Context) -> [PathBuf; 2] {
+        let usual = context.state_folder().join("control.sock");
+        let spare = files::spare_path(&usual, "sock");
+        [usual, spare]
     }
-    let folder = path.parent().unwrap_or(&path);
-    if create {
-        crate::sys::files::create_private_folder(folder)?;
+
+    pub fn addresses(context: &Context) -> Vec<Name<'static>> {
+        let private = paths(context).into_iter().filter(|path| files::check_private_parent(path).is_ok());
+        private.filter_map(|path| path.to_fs_name::<GenericFilePath>().ok()).collect()
     }
-    let metadata = folder.symlink_metadata()?;
-    if metadata.uid() != user || metadata.mode() & 0o022 != 0 {
-        return Err(io::Error::other(format!("{} is not private to this user", folder.display())));
+
+    pub fn listen(context: &Context) -> io::Result<Listener> {
+        let [usual, spare] = paths(context);
+        listen_at(&usual).or_else(|_| listen_at(&spare))
     }
-    Ok(path)
+
+    fn listen_at(path: &Path) -> io::Result<Listener> {
+        files::create_private_folder(path.parent().unwrap_or(path))?;
+        files::check_private_parent(path)?;
+        let listener = options(path.to_owned().to_fs_name::<GenericFilePath>()?).create_tokio()?;
+        std::fs::set_permissions(path, PermissionsExt::from_mode(0o600))?;
+        Ok(listener)
+    }
 }

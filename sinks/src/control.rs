@@ -1,11 +1,13 @@
 //! The control socket: gives commands the running snapshot, and takes their requests.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
 use async_trait::async_trait;
+use jiff::Timestamp;
 use plugins_api::control::{self, Connection, Request, *};
-use plugins_api::{Command, Context, Local, Sink, SinkPlugin};
+use plugins_api::{Command, Context, Local, Sink, SinkPlugin, Snapshot};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
@@ -38,15 +40,33 @@ impl Sink<Local> for Control {
 async fn serve(mut client: Connection, mut port: Local) -> Result<()> {
     let command = match timeout(Duration::from_secs(5), client.receive()).await?? {
         Request::Yield => Command::Yield,
-        Request::Set(key, value) => Command::Set(vec![(key, value)]),
+        Request::Edit { deadline, .. } if Timestamp::now() > deadline => return Ok(()),
+        Request::Edit { edit, .. } => Command::Edit(edit),
         Request::Act(action) => Command::Act(action),
         Request::Watch => loop {
-            tokio::select! {
-                snapshot = port.feed.next() => client.send(&snapshot.context("stopping")?).await?,
-                // A client sends nothing more, so this is its leaving.
-                _ = client.receive::<()>() => return Ok(()),
-            }
+            let snapshot = next_snapshot(&mut client, &mut port).await?;
+            client.send(&snapshot).await?;
         },
+        Request::WatchUnsaved => return stream_unsaved(client, port).await,
     };
     client.send(&port.ask(command).await).await
+}
+
+async fn stream_unsaved(mut client: Connection, mut port: Local) -> Result<()> {
+    let mut sent = None;
+    loop {
+        let unsaved = next_snapshot(&mut client, &mut port).await?.unsaved.clone();
+        if sent.as_ref() != Some(&unsaved) {
+            client.send(sent.insert(unsaved)).await?;
+        }
+    }
+}
+
+/// Fails when the client has left, or we are stopping.
+async fn next_snapshot(client: &mut Connection, port: &mut Local) -> Result<Arc<Snapshot>> {
+    tokio::select! {
+        snapshot = port.feed.next() => snapshot.context("stopping"),
+        // A client sends nothing more, so this is its leaving.
+        _ = client.receive::<()>() => bail!("the client has left"),
+    }
 }

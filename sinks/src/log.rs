@@ -37,7 +37,7 @@ fn facts(snapshot: &Snapshot) -> Vec<String> {
     let discord = match &snapshot.discord {
         _ if snapshot.paused => Some("paused".into()),
         None => (snapshot.scanned && snapshot.card.is_none()).then(|| "nothing to show".into()),
-        Some(Delivery::Connecting) => None,
+        Some(Delivery::Connecting | Delivery::Clearing) => None,
         Some(Delivery::Unreachable { reason }) => Some(format!("not reachable, will retry: {reason}")),
         Some(Delivery::Rejected { reason }) => Some(format!("card rejected: {reason}")),
         Some(Delivery::Shown { card, .. }) => {

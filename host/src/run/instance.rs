@@ -51,7 +51,13 @@ pub struct Lease(Option<(File, PathBuf)>);
 impl Lease {
     fn open(context: &Context) -> Option<File> {
         let path = context.codex_home.join(format!("{PROGRAM}.lock"));
-        files::open_lock(&path).or_else(|_| File::open(&path)).ok()
+        // On a read-only disk two instances must still not both publish, or `pause` would reach only one.
+        let spare = files::spare_path(&path, "lock");
+        let open_spare = |_| {
+            files::create_private_folder(spare.parent().unwrap_or(&spare))?;
+            files::check_private_parent(&spare).and_then(|()| files::open_lock(&spare))
+        };
+        files::open_lock(&path).or_else(|_| File::open(&path)).or_else(open_spare).ok()
     }
 
     /// Tries once; the error gives the file back.

@@ -1,6 +1,7 @@
 //! The one foreground loop, which serves the dashboard, headless, service and wrapper modes.
 
 pub mod desktop;
+mod handover;
 pub mod instance;
 pub mod wrapper;
 
@@ -53,7 +54,7 @@ pub async fn foreground(context: Context, options: Options) -> Result<()> {
     let stop = stop_signal(terminal)?;
     if mode == Mode::Demo {
         ensure!(terminal, "--demo shows the dashboard, which needs a terminal");
-        let settings = Settings::new(&context, serde_json::json!({}), options.idle)?;
+        let settings = Settings::defaults(&context, options.idle)?;
         host(Hub::new(context, settings, &[Reach::Demo], true).with_sinks(mode), pin!(stop)).await;
         return Ok(());
     }
@@ -69,15 +70,23 @@ async fn serve(context: &Context, mode: Mode, idle: Option<Idle>, stop: impl Fut
     let patient = matches!(mode, Mode::Service | Mode::Wrapper);
     let mut stop = pin!(stop);
     let (mut pause, mut last) = (None, None::<Settings>);
+    let mut inherited = None;
     loop {
-        let acquire = async {
+        let acquire = handover::inherit_during(context, async {
             if let Some(pause) = pause {
                 tokio::time::sleep(pause).await;
             }
             if patient { Lease::wait(context).await } else { Lease::take_over(context).await }
-        };
-        let lease = tokio::select! { biased; () = &mut stop => return Ok(()), lease = acquire => lease };
-        let settings = match last.as_ref().map_or_else(|| Settings::load(context, idle), |last| last.reload(context)) {
+        });
+        let (lease, unsaved) =
+            tokio::select! { biased; () = &mut stop => return Ok(()), acquired = acquire => acquired };
+        inherited = unsaved.or(inherited);
+        let loaded = last.as_ref().map_or_else(|| Settings::load(context, idle), |last| last.reload(context));
+        let loaded = loaded.and_then(|loaded| match inherited.take() {
+            Some(unsaved) => loaded.with_unsaved(context, unsaved),
+            None => Ok(loaded),
+        });
+        let settings = match loaded {
             Ok(settings) => settings,
             Err(error) if !patient => return Err(error),
             Err(error) => {

@@ -101,6 +101,8 @@ struct Desk {
     view: Arc<PublicView>,
     state: Delivery,
     told: Option<Delivery>,
+    /// From when a card is sent until Discord has confirmed a clear, or the connection is gone.
+    may_show: bool,
 }
 
 impl Desk {
@@ -110,7 +112,10 @@ impl Desk {
 
     fn tell(&mut self, state: Delivery) {
         self.state = state;
-        let news = self.card().map(|_| self.state.clone());
+        let news = match self.card() {
+            Some(_) => Some(self.state.clone()),
+            None => self.may_show.then_some(Delivery::Clearing),
+        };
         if news != self.told {
             (self.port.delivery)(news.clone());
             self.told = news;
@@ -142,6 +147,7 @@ impl Sink<Public> for Discord {
             application: self.application,
             state: Delivery::Connecting,
             told: None,
+            may_show: false,
         };
         desk.tell(Delivery::Connecting);
         while self.attempt(&mut desk).await.is_some() {}
@@ -170,6 +176,7 @@ impl Discord {
             Ok(link) => self.publish(link, desk).await.err()?,
             Err(error) => error,
         };
+        desk.may_show = false;
         desk.tell(Delivery::Unreachable { reason: plugins_api::text::line(&format!("{error:#}")) });
         let pause = self.backoff;
         self.backoff = (pause * 2).min(LONGEST_BACKOFF);
@@ -211,7 +218,10 @@ impl Discord {
                 _ if wanted == sent => Some(pace::next_card(self.interval).max(sent_at + HEARTBEAT)),
                 _ => Some(pace::next_card(self.interval)),
             };
-            if due.is_some_and(|due| due <= Instant::now()) {
+            let is_due = due.is_some_and(|due| due <= Instant::now());
+            let is_outdated = is_due && wanted.is_some() && (desk.port.is_outdated)(&desk.view);
+            if is_due && !is_outdated {
+                desk.may_show |= wanted.is_some();
                 pace::count(wanted.is_some());
                 link.show(wanted.as_ref()).await?;
                 (sent, sent_at, reply_due) = (wanted, now, Some(now + REPLY_TIME));
@@ -232,6 +242,7 @@ impl Discord {
                         (Reply::Accepted(stored), card) => {
                             self.backoff = FIRST_BACKOFF;
                             exposed &= wanted != sent;
+                            desk.may_show = card.is_some();
                             card.iter().for_each(|card| self.images.compare(card, &stored));
                             let shown = |card: &Card| Delivery::Shown { at: Timestamp::now(), card: Box::new(card.clone()) };
                             desk.tell(card.as_ref().map_or(Delivery::Connecting, shown));
@@ -239,7 +250,7 @@ impl Discord {
                     }
                 }
                 () = self.images.refresh() => {}
-                () = until(due) => {}
+                () = until(due), if !is_outdated => {}
                 () = until(reply_due) => bail!("it stopped answering"),
             }
         }

@@ -1,0 +1,46 @@
+//! Carries a `pause` that could not be saved, and changes like it, from one instance to the next.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use plugins_api::Context;
+use plugins_api::config::Unsaved;
+use plugins_api::control::{Connection, Request};
+use tokio::time::{sleep, timeout};
+
+const FIRST_ANSWER: Duration = Duration::from_secs(1);
+const FIRST_RETRY: Duration = Duration::from_millis(20);
+const LONGEST_RETRY: Duration = Duration::from_secs(10);
+
+/// Waits for `lease`, and gives the last that its holders meanwhile said of their unsaved changes.
+pub async fn inherit_during<T>(context: &Context, lease: impl Future<Output = T>) -> (T, Option<Unsaved>) {
+    // Asked before anything can make the holder yield.
+    let mut holder = Connection::open(context, &Request::WatchUnsaved).await;
+    let mut unsaved = timeout(FIRST_ANSWER, hear(&mut holder)).await.ok().flatten();
+    let (mut lease, mut retry) = (pin!(lease), FIRST_RETRY);
+    loop {
+        tokio::select! {
+            biased;
+            heard = hear(&mut holder), if holder.is_some() => {
+                if heard.is_some() {
+                    unsaved = heard;
+                    retry = FIRST_RETRY;
+                }
+            }
+            lease = &mut lease => return (lease, unsaved),
+            () = sleep(retry), if holder.is_none() => {
+                holder = Connection::open(context, &Request::WatchUnsaved).await;
+                retry = (retry * 2).min(LONGEST_RETRY);
+            }
+        }
+    }
+}
+
+/// Forgets a holder that has gone. Cancel-safe.
+async fn hear(holder: &mut Option<Connection>) -> Option<Unsaved> {
+    let heard = holder.as_mut()?.receive().await.ok();
+    if heard.is_none() {
+        *holder = None;
+    }
+    heard
+}
