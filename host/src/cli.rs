@@ -8,7 +8,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use plugins_api::sys::{print, runtime};
 use plugins_api::{Action, Context, PROGRAM};
 
-use crate::commands::{actions, config, doctor, service, sessions, status};
+use crate::commands::{actions, config, doctor, publishing, service, sessions, status};
 use crate::{registry, run};
 
 /// Shows what your coding agents are doing, what it costs and whether they need you, here and on Discord.
@@ -43,6 +43,13 @@ enum Command {
     Pause,
     /// Publish again
     Resume,
+    /// Keep a folder, all below it and its worktrees off the card
+    Hide(publishing::HideOptions),
+    /// Remove the rule for a folder
+    Unhide {
+        /// The folder, as `hide` was given it
+        path: String,
+    },
     /// Show or change settings
     #[command(subcommand)]
     Config(config::Command),
@@ -120,8 +127,10 @@ async fn dispatch(cli: Cli, context: Context) -> Result<ExitCode> {
         Some(Command::Status(options)) => status::run(context, options).await?,
         Some(Command::Sessions(options)) => return sessions::run(context, options).await,
         Some(Command::Doctor { json }) => return doctor::run(context, json).await,
-        Some(Command::Pause) => config::set_publishing(&context, false).await?,
-        Some(Command::Resume) => config::set_publishing(&context, true).await?,
+        Some(Command::Pause) => publishing::pause(&context).await?,
+        Some(Command::Resume) => publishing::resume(&context).await?,
+        Some(Command::Hide(options)) => publishing::hide(&context, options).await?,
+        Some(Command::Unhide { path }) => publishing::unhide(&context, &path).await?,
         Some(Command::Config(command)) => config::run(&context, command).await?,
         Some(Command::Service(command)) => return service::run(&context, command).await,
         Some(Command::Approvals { json }) => actions::list_approvals(context, json).await?,

@@ -1,13 +1,14 @@
-//! `config`, `pause` and `resume`.
+//! `config`.
 
-use anyhow::{Context as _, Result};
-use plugins_api::control::Request;
+use anyhow::{Context as _, Result, ensure};
+use plugins_api::config::Edit;
 use plugins_api::sys::print;
-use plugins_api::{Context, PROGRAM};
+use plugins_api::{Context, PROGRAM, text};
 use serde_json::{Value, json};
 
-use super::observer;
-use crate::settings::{Settings, edit, reference};
+use super::editing::{edit, print_remarks};
+use crate::settings::edit::steps;
+use crate::settings::{Settings, reference};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -25,51 +26,78 @@ pub enum Command {
         #[arg(allow_hyphen_values = true)]
         value: String,
     },
+    /// Print one setting: text as it is, and anything else as JSON
+    Get {
+        /// A dotted key, such as privacy.show_cost
+        key: String,
+    },
+    /// Take one setting out of the file, so that its default applies
+    Unset {
+        /// A dotted key, such as privacy.show_cost
+        key: String,
+    },
 }
 
 pub async fn run(context: &Context, command: Command) -> Result<()> {
     match command {
         Command::Path => print(context.config_path().display())?,
         Command::Schema => print(format!("{:#}", reference::schema()))?,
-        Command::Show => {
-            let settings = Settings::load(context, None)?;
-            print(format!("{:#}", json!(settings.config)))?;
-            settings
-                .problems
-                .iter()
-                .for_each(|problem| eprintln!("warning: {}", plugins_api::text::line(&problem.message)));
-        }
+        Command::Show => print(format!("{:#}", in_force(context)?))?,
+        Command::Get { key } => match get(context, &key)? {
+            Value::String(plain) => print(text::visible(&plain))?,
+            other => print(format!("{other:#}"))?,
+        },
         Command::Set { key, value } => {
             let value = typed(&key, &value)?;
-            set(context, &key, value.clone()).await?;
+            let remarks = edit(context, Edit::set(&key, value.clone())).await?;
             print(format!("{key} = {value}"))?;
+            print_remarks(&remarks)?;
+        }
+        Command::Unset { key } => {
+            ensure!(is_known_or_written(context, &key), not_a_setting(&key));
+            let remarks = edit(context, Edit::Unset(key.clone())).await?;
+            print(format!("{key} is unset"))?;
+            print_remarks(&remarks)?;
         }
     }
     Ok(())
 }
 
-pub async fn set_publishing(context: &Context, enabled: bool) -> Result<()> {
-    set(context, "presence_enabled", enabled.into()).await?;
-    Ok(print(if enabled {
-        "Publishing is on.".into()
-    } else {
-        format!("Paused: nothing is published until `{PROGRAM} resume`.")
-    })?)
+fn in_force(context: &Context) -> Result<Value> {
+    let settings = Settings::load(context, None)?;
+    for problem in settings.problems(context) {
+        eprintln!("warning: {}", text::line(&problem.message));
+    }
+    Ok(json!(settings.config))
 }
 
-async fn set(context: &Context, key: &str, value: Value) -> Result<()> {
-    // Through the running instance if there is one, so that the change holds by the time that we return.
-    match observer::ask(context, &Request::Set(key.into(), value.clone())).await {
-        Some(outcome) => outcome.map(drop).map_err(anyhow::Error::msg),
-        None => edit::save(context, &plugins_api::Command::Set(vec![(key.into(), value)])),
-    }
+fn value_at<'a>(root: &'a Value, key: &str) -> Option<&'a Value> {
+    steps(key).iter().try_fold(root, |parent, step| parent.get(step))
+}
+
+/// A plugin's defaults are only in the schema.
+fn get(context: &Context, key: &str) -> Result<Value> {
+    let schema = reference::schema();
+    let setting = reference::find(&schema, &steps(key)).with_context(|| not_a_setting(key))?;
+    Ok(value_at(&in_force(context)?, key).unwrap_or(&setting["default"]).clone())
+}
+
+/// A mistyped key can be taken out too.
+fn is_known_or_written(context: &Context, key: &str) -> bool {
+    let content = Settings::load(context, None).ok().and_then(|settings| settings.origin.content);
+    reference::find(&reference::schema(), &steps(key)).is_some()
+        || content.is_some_and(|content| value_at(&content, key).or(content.get(key)).is_some())
+}
+
+fn not_a_setting(key: &str) -> String {
+    format!("{key} is not a setting: `{PROGRAM} config show` lists them")
 }
 
 /// Reads a value as the kind that its setting has, so that text needs no quotes.
 fn typed(key: &str, value: &str) -> Result<Value> {
     let schema = reference::schema();
-    let setting = reference::find(&schema, &edit::steps(key));
-    let setting = setting.with_context(|| format!("{key} is not a setting: `{PROGRAM} config show` lists them"))?;
+    let setting = reference::find(&schema, &steps(key));
+    let setting = setting.with_context(|| not_a_setting(key))?;
     let is = |kind: &str| setting["type"] == kind || setting["type"][0] == kind;
     let parsed = jsonc_parser::parse_to_serde_value::<Value>(value, &Default::default());
     Ok(match parsed {

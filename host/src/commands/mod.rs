@@ -3,7 +3,9 @@
 pub mod actions;
 pub mod config;
 pub mod doctor;
+mod editing;
 mod observer;
+pub mod publishing;
 pub mod service;
 pub mod sessions;
 pub mod status;

@@ -32,7 +32,7 @@ fn files_as_people_save_them_give_the_same_settings() {
     }
     for empty in ["", " \n", "\u{feff}", "// nothing yet\n"] {
         write(home.config_path(), empty);
-        assert_eq!(show(&home)["display"]["large_text"], "Codex");
+        assert_eq!(home.run(&["config", "get", "display.large_text"]).out, "Codex\n");
         home.ok(&["pause"]);
         assert_eq!(show(&home)["presence_enabled"], false);
     }
@@ -187,4 +187,17 @@ fn a_config_that_is_a_symlink_stays_one_and_is_watched() {
     home.await_status("/paused", false);
     fs::remove_file(&target).unwrap();
     assert!(home.run(&["config", "show"]).err.contains("a link to a file that is missing"));
+}
+
+#[test]
+fn one_setting_can_be_read_and_taken_out() {
+    let home = Home::with(json!({"privacy": {"show_cost": false}, "privcy": 1}));
+    home.ok(&["config", "unset", "privcy"]);
+    let get = |key| home.json(&["config", "get", key]);
+    assert_eq!([get("privacy.show_cost"), get("plugins.discord-cli.interval_seconds")], [json!(false), json!(4)]);
+    home.ok(&["config", "unset", "privacy.show_cost"]);
+    assert_eq!(get("privacy.show_cost"), true);
+    for command in ["get", "unset"] {
+        assert!(home.run(&["config", command, "privcy"]).err.contains("not a setting"));
+    }
 }

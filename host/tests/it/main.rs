@@ -12,10 +12,14 @@ mod docs;
 mod hooks;
 mod instances;
 mod outputs;
+#[cfg(unix)]
+mod pause;
 mod plugins;
 mod privacy;
 mod recordings;
 mod rollouts;
+#[cfg(unix)]
+mod rules;
 #[cfg(unix)]
 mod ssh;
 mod support;

@@ -1,7 +1,7 @@
 //! The pages that take over the screen: help, the plan, an approval, steering and interrupting.
 
 use crossterm::event::KeyCode;
-use plugins_api::config::{Config, PlanMode, PlanTier};
+use plugins_api::config::{Config, Edit, PlanMode, PlanTier};
 use plugins_api::{Action, Approval, Command, Detail, Session, Snapshot, label, text};
 
 use super::theme::{ACCENT, ALERT, PLAIN, QUIET, Row, STRONG, row, span, wrap};
@@ -128,7 +128,7 @@ impl Dialog {
                 let tier =
                     choice.checked_sub(1).map(|index| ("openai_plan.tier".into(), PlanTier::ALL[index].id().into()));
                 let mode = ("openai_plan.mode".into(), if tier.is_some() { "manual" } else { "auto" }.into());
-                return Verdict::Close(Some(Command::Set([mode].into_iter().chain(tier).collect())));
+                return Verdict::Close(Some(Command::Edit(Edit::Set([mode].into_iter().chain(tier).collect()))));
             }
             (Purpose::Answer(approval), KeyCode::Enter)
                 if approval.read_only.is_some() || !snapshot.approvals.contains(approval) =>

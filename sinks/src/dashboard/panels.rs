@@ -203,7 +203,7 @@ pub fn details(state: &State, session: &Session, width: usize, tall: bool, now: 
 /// What is wrong or worth knowing.
 pub fn notices(state: &State) -> Vec<Row> {
     let snapshot = &state.snapshot;
-    let failed = snapshot.problems.iter().filter(|problem| problem.check.failed());
+    let failed = snapshot.problems.iter().filter(|problem| problem.is_noteworthy());
     let problems = failed.map(|problem| {
         Row::from(vec![span(format!("{} (? for more): ", problem.plugin), ALERT), span(&problem.check.message, PLAIN)])
     });

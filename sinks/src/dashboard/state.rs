@@ -7,9 +7,8 @@ use std::sync::Arc;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use plugins_api::config::Config;
+use plugins_api::config::{Config, Edit, FolderRule, RuleMode};
 use plugins_api::{Action, Command, Exposure, Liveness, Outcome, Provider, Session, Snapshot};
-use serde_json::json;
 
 use super::dialog::{Dialog, Verdict};
 use super::history::History;
@@ -85,6 +84,7 @@ impl State {
     }
 
     pub fn say(&mut self, outcome: Outcome, now: Timestamp) {
+        let outcome = outcome.map(|said| if said.is_empty() { "saved".into() } else { said.replace('\n', " ") });
         self.message = Some((outcome, now));
     }
 
@@ -117,7 +117,7 @@ impl State {
     }
 
     fn command(&mut self, key: KeyCode) -> Result<Option<Command>, &'static str> {
-        let set = |key: &str, on: bool| Some(Command::Set(vec![(key.into(), on.into())]));
+        let set = |key: &str, on: bool| Some(Command::Edit(Edit::set(key, on)));
         let selected = self.selected().ok_or("no session is selected");
         let dialog = match key {
             KeyCode::Char('q' | 'Q') => return Ok(Some(Command::Quit)),
@@ -125,13 +125,7 @@ impl State {
             KeyCode::Char('m') => return Ok(set("presence_enabled", self.snapshot.paused)),
             KeyCode::Char('n') => return Ok(set("notifications.enabled", !self.config.notifications.enabled)),
             KeyCode::Enter => return Ok(Some(Command::Act(Action::focus(selected?)))),
-            KeyCode::Char('h') => {
-                let session = selected?;
-                let rule =
-                    json!({"path": session.folder.as_ref().ok_or("its folder is not known")?.path, "mode": "hide"});
-                let change = if session.exposure == Exposure::Hidden { Command::Remove } else { Command::Append };
-                return Ok(Some(change("privacy.projects".into(), rule)));
-            }
+            KeyCode::Char('h') => return Ok(Some(Command::Edit(toggle_hiding(selected?)?))),
             KeyCode::Char('a') => {
                 let approvals = &self.snapshot.approvals;
                 let own =
@@ -165,4 +159,14 @@ impl State {
         self.dialog = Some(dialog);
         Ok(None)
     }
+}
+
+/// A rule on a repository's main checkout covers all its worktrees.
+fn toggle_hiding(session: &Session) -> Result<Edit, &'static str> {
+    let folder = session.folder.as_ref().ok_or("its folder is not known")?;
+    let project = folder.checkout.as_ref().unwrap_or(&folder.path).clone();
+    Ok(match session.exposure {
+        Exposure::Hidden => Edit::RemoveRules(vec![project, folder.path.clone()]),
+        _ => Edit::AddRule(FolderRule { path: project, mode: RuleMode::Hide, alias: None }),
+    })
 }
