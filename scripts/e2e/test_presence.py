@@ -4,7 +4,7 @@ import os
 import signal
 from typing import Any
 
-from harness import BINARY, Case, Window, command, response, spawn, start_host, status, until
+from harness import BINARY, HOME, Case, Window, command, response, run, spawn, start_host, status, until
 
 IDLE = "Codex CLI / Codex VS Code Extension"
 PATCH = "*** Begin Patch\\n*** Update File: src/lib.rs\\n@@\\n-    41\\n+    42\\n*** End Patch"
@@ -46,6 +46,23 @@ class Presence(Case):
         os.killpg(codex.pid, signal.SIGKILL)
         until(lambda: status()["sessions"][0]["liveness"], lambda liveness: liveness == "ended", seconds=3)
         self.await_card(IDLE)
+
+    def test_a_hidden_codex_that_removes_its_own_worktree_stays_hidden(self) -> None:
+        tree = HOME / "trees/layoffs"
+        removal = command(f"git worktree remove --force {tree}")
+        self.script_codex([response({"sleep": 2}, removal), response({"sleep": 13}, {"final": "Done."})])
+        git = ("git", "-c", "user.name=a", "-c", "user.email=a@example.com", "-C", str(self.project))
+        run(*git, "commit", "--allow-empty", "-m", "first")
+        run(*git, "worktree", "add", str(tree))
+        self.assertIn("its 1 worktree", run(BINARY, "hide", self.project))
+        self.start_arrpc()
+        start_host()
+        codex = spawn("codex", "exec", "Clean up.", cwd=tree)
+        until(tree.exists, lambda exists: not exists)
+        start_host()
+        self.assertEqual([(row["liveness"], row["exposure"]) for row in status()["sessions"]], [("live", "hidden")])
+        self.assertEqual(codex.wait(30), 0)
+        self.assertEqual({card["details"] for card in self.cards() if card}, {IDLE})
 
     def test_interactive_codex_through_the_wrapper(self) -> None:
         self.script_codex(TURN)
