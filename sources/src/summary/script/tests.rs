@@ -2,32 +2,31 @@
 
 use super::*;
 
+/// Each tool's name and input, and what is shown for them.
+const CALLS: &[(&str, &str, &str)] = &[
+    ("exec_command", r#"{"cmd": "cat caf\u00e9.txt"}"#, "Reading café.txt"),
+    ("shell", r#"{"command": ["bash", "-lc", "cargo test"]}"#, "Running cargo test"),
+    ("shell_command", r#"{"workdir": "cmd", "command": "git push SECRET"#, "Running git push"),
+    ("apply_patch", "*** Begin Patch\n*** Delete File: a/b.md\n*** End Patch", "Editing b.md"),
+    ("lookup", r#"{"cmd": "cat SECRET"}"#, "Running a tool"),
+    ("exec", r#"text(await tools.exec_command({"cmd":'npm test', workdir: "SECRET"}))"#, "Running npm test"),
+    ("exec", "const cmd = `go vet`; await tools.exec_command({ cmd })", "Running go vet"),
+    ("exec", "await tools.exec_command({cmd: `cat ${SECRET}`})", "Reading"),
+    ("exec", "// tools.exec_command({cmd:'cat SECRET'})\nawait tools.web__run({q: 'SECRET'})", "Searching the web"),
+    ("exec", r#"Promise.all([tools.exec_command({cmd:"cat a"}), tools.exec_command({cmd:"make"})])"#, "Running make"),
+    (
+        "exec",
+        r#"const p = "*** Begin Patch\n*** Update File: a/b.rs\n+tools.exec_command({cmd:\"cat SECRET\"})"; tools.apply_patch(p)"#,
+        "Editing b.rs",
+    ),
+    ("exec", "tools.exec_command(made()); tools.mcp__SECRET__x({cmd: 'cat SECRET'})", "Running a tool"),
+    ("exec", "tools.apply_patch(String.raw`*** Add File: C:\\SECRET\\new\\a.rs\n+x`)", "Editing a.rs"),
+    ("exec", "text(1 + 1)", "Running command"),
+];
+
 #[test]
 fn calls_are_summarized() {
-    for (name, input, shown) in [
-        ("exec_command", r#"{"cmd": "cat caf\u00e9.txt"}"#, "Reading café.txt"),
-        ("shell", r#"{"command": ["bash", "-lc", "cargo test"]}"#, "Running cargo test"),
-        ("shell_command", r#"{"workdir": "cmd", "command": "git push SECRET"#, "Running git push"),
-        ("apply_patch", "*** Begin Patch\n*** Delete File: a/b.md\n*** End Patch", "Editing b.md"),
-        ("lookup", r#"{"cmd": "cat SECRET"}"#, "Running a tool"),
-        ("exec", r#"text(await tools.exec_command({"cmd":'npm test', workdir: "SECRET"}))"#, "Running npm test"),
-        ("exec", "const cmd = `go vet`; await tools.exec_command({ cmd })", "Running go vet"),
-        ("exec", "await tools.exec_command({cmd: `cat ${SECRET}`})", "Reading"),
-        ("exec", "// tools.exec_command({cmd:'cat SECRET'})\nawait tools.web__run({q: 'SECRET'})", "Searching the web"),
-        (
-            "exec",
-            r#"Promise.all([tools.exec_command({cmd:"cat a"}), tools.exec_command({cmd:"make"})])"#,
-            "Running make",
-        ),
-        (
-            "exec",
-            r#"const p = "*** Begin Patch\n*** Update File: a/b.rs\n+tools.exec_command({cmd:\"cat SECRET\"})"; tools.apply_patch(p)"#,
-            "Editing b.rs",
-        ),
-        ("exec", "tools.exec_command(made()); tools.mcp__SECRET__x({cmd: 'cat SECRET'})", "Running a tool"),
-        ("exec", "tools.apply_patch(String.raw`*** Add File: C:\\SECRET\\new\\a.rs\n+x`)", "Editing a.rs"),
-        ("exec", "text(1 + 1)", "Running command"),
-    ] {
+    for &(name, input, shown) in CALLS {
         let Call::Does(activity) = direct(name, input) else { panic!("{input}") };
         assert_eq!(activity.to_string(), shown, "{input}");
     }
