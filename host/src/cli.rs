@@ -89,8 +89,9 @@ enum Command {
 }
 
 fn definition() -> clap::Command {
-    let brought =
-        registry::subcommands().into_iter().map(|own| (own.define)(clap::Command::new(own.name).display_order(100)));
+    let brought = registry::subcommands()
+        .into_iter()
+        .map(|own| (own.define)(clap::Command::new(own.name).display_order(100)));
     Cli::command().subcommands(brought)
 }
 
@@ -104,11 +105,17 @@ pub fn run() -> Result<ExitCode> {
         Ok(matches) => matches,
         Err(error) => {
             error.print().ok();
-            return Ok(if error.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS });
+            return Ok(if error.use_stderr() {
+                ExitCode::FAILURE
+            } else {
+                ExitCode::SUCCESS
+            });
         }
     };
     if let Some((name, own_matches)) = matches.subcommand()
-        && let Some(own) = registry::subcommands().into_iter().find(|own| own.name == name)
+        && let Some(own) = registry::subcommands()
+            .into_iter()
+            .find(|own| own.name == name)
     {
         return (own.run)(own_matches, Context::from_environment());
     }

@@ -44,10 +44,12 @@ impl Fields {
         let (session, limits) = (self.session.as_ref(), self.limits.as_ref());
         let count = |n: usize| (n > 0).then(|| n.to_string());
         let mut windows = limits.into_iter().flat_map(|limits| {
-            limits
-                .windows
-                .iter()
-                .map(|window| (window.name(), format!("{} {}%", limits.window_name(window), window.left_percent)))
+            limits.windows.iter().map(|window| {
+                (
+                    window.name(),
+                    format!("{} {}%", limits.window_name(window), window.left_percent),
+                )
+            })
         });
         match field {
             "activity" => self.activity.clone(),
@@ -56,15 +58,25 @@ impl Fields {
             "agent" => Some(session?.provider.title().into()),
             "model" => label::model(session?),
             "plan" => self.plan.clone(),
-            "cost" => session?.cost_label().filter(|_| session.is_some_and(|session| session.cost_usd != Some(0.0))),
-            "tokens" => session?.tokens.filter(|tokens| tokens.total > 0).map(|tokens| label::tokens(tokens.total)),
+            "cost" => session?
+                .cost_label()
+                .filter(|_| session.is_some_and(|session| session.cost_usd != Some(0.0))),
+            "tokens" => session?
+                .tokens
+                .filter(|tokens| tokens.total > 0)
+                .map(|tokens| label::tokens(tokens.total)),
             "context" => Some(format!("{}%", session?.context?.left_percent?)),
-            "limits" => Some(windows.map(|(_, text)| text).collect::<Vec<_>>().join(" • ")),
+            "limits" => Some(
+                windows
+                    .map(|(_, text)| text)
+                    .collect::<Vec<_>>()
+                    .join(" • "),
+            ),
             "first_limit" => windows.next().map(|(_, text)| text),
             "second_limit" => windows.nth(1).map(|(_, text)| text),
-            "limit_5h" | "limit_7d" => {
-                windows.find(|(name, _)| field.strip_prefix("limit_") == Some(name)).map(|(_, text)| text)
-            }
+            "limit_5h" | "limit_7d" => windows
+                .find(|(name, _)| field.strip_prefix("limit_") == Some(name))
+                .map(|(_, text)| text),
             "credits" => limits?.credits.as_ref()?.label(),
             "subagents" => count(session?.subagents as usize),
             "sessions" => count(self.counts.open),

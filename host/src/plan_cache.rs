@@ -21,13 +21,25 @@ fn path(context: &Context) -> PathBuf {
 
 pub fn read(context: &Context) -> Option<(String, PlanSource)> {
     let cache: Cache = files::read_json(&path(context))?;
-    let id = [cache.raw_plan_type, cache.tier].into_iter().flatten().find(|id| !id.is_empty() && id != "unknown")?;
+    let id = [cache.raw_plan_type, cache.tier]
+        .into_iter()
+        .flatten()
+        .find(|id| !id.is_empty() && id != "unknown")?;
     Some((text::name(&id), PlanSource::Cache))
 }
 
 /// A cache that cannot be written costs nothing until the next start.
 pub fn write(context: &Context, id: &str, observed_at: Timestamp) {
-    let tier = if PlanTier::ALL.iter().any(|tier| tier.id() == id) { id } else { "unknown" };
+    let tier = if PlanTier::ALL.iter().any(|tier| tier.id() == id) {
+        id
+    } else {
+        "unknown"
+    };
     let cache = json!({"tier": tier, "source": "telemetry", "observed_at": observed_at, "raw_plan_type": id});
-    files::replace(&path(context), format!("{cache:#}\n").as_bytes(), Keep::Settings).ok();
+    files::replace(
+        &path(context),
+        format!("{cache:#}\n").as_bytes(),
+        Keep::Settings,
+    )
+    .ok();
 }

@@ -21,5 +21,8 @@ pub fn subcommands() -> Vec<&'static Subcommand> {
 }
 
 pub fn plugins() -> impl Iterator<Item = &'static Info> {
-    sources().into_iter().map(|plugin| &plugin.info).chain(sinks().into_iter().map(|plugin| &plugin.info))
+    sources()
+        .into_iter()
+        .map(|plugin| &plugin.info)
+        .chain(sinks().into_iter().map(|plugin| &plugin.info))
 }

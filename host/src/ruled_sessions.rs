@@ -24,21 +24,39 @@ struct Entry {
 }
 
 fn session_digest(claim: &Claim) -> String {
-    digest(format!("{} {} {}", claim.provider.id(), claim.host.as_deref().unwrap_or_default(), claim.id).as_bytes())
+    digest(
+        format!(
+            "{} {} {}",
+            claim.provider.id(),
+            claim.host.as_deref().unwrap_or_default(),
+            claim.id
+        )
+        .as_bytes(),
+    )
 }
 
 impl RuledSessions {
     /// Those of `rules` that have applied to the session.
     pub fn recall<'a>(&self, claim: &Claim, rules: &'a [FolderRule]) -> Vec<&'a FolderRule> {
         let session = session_digest(claim);
-        let Some(entry) = self.0.iter().rfind(|entry| entry.session == session) else { return Vec::new() };
-        rules.iter().filter(|rule| entry.rules.contains(&digest(rule.path.as_bytes()))).collect()
+        let Some(entry) = self.0.iter().rfind(|entry| entry.session == session) else {
+            return Vec::new();
+        };
+        rules
+            .iter()
+            .filter(|rule| entry.rules.contains(&digest(rule.path.as_bytes())))
+            .collect()
     }
 
     pub fn remember(&mut self, claim: &Claim, rule: &FolderRule) {
         let session = session_digest(claim);
         let known = self.0.iter().rposition(|entry| entry.session == session);
-        let mut entry = known.and_then(|index| self.0.remove(index)).unwrap_or(Entry { session, rules: Vec::new() });
+        let mut entry = known
+            .and_then(|index| self.0.remove(index))
+            .unwrap_or(Entry {
+                session,
+                rules: Vec::new(),
+            });
         entry.rules.push(digest(rule.path.as_bytes()));
         if self.0.len() == MOST_SESSIONS {
             self.0.pop_front();
@@ -56,6 +74,11 @@ impl RuledSessions {
 
     /// If this fails, a session whose folder is gone is still private after a restart.
     pub fn write(&self, context: &Context) {
-        files::replace(&Self::path(context), &serde_json::to_vec(self).unwrap_or_default(), Keep::Derived).ok();
+        files::replace(
+            &Self::path(context),
+            &serde_json::to_vec(self).unwrap_or_default(),
+            Keep::Derived,
+        )
+        .ok();
     }
 }

@@ -37,17 +37,26 @@ pub type Reporter = Arc<dyn Fn(News) + Send + Sync>;
 pub fn quiet_plugin_panics() {
     let usual = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        if !std::thread::current().name().is_some_and(|name| name.starts_with(THREAD_PREFIX)) {
+        if !std::thread::current()
+            .name()
+            .is_some_and(|name| name.starts_with(THREAD_PREFIX))
+        {
             usual(panic);
         }
     }));
 }
 
 async fn catching<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| {
-        let said = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
-        Err(anyhow!("panicked: {}", said.unwrap_or("no message")))
-    })
+    AssertUnwindSafe(work)
+        .catch_unwind()
+        .await
+        .unwrap_or_else(|panic| {
+            let said = panic
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or_else(|| panic.downcast_ref::<&str>().copied());
+            Err(anyhow!("panicked: {}", said.unwrap_or("no message")))
+        })
 }
 
 /// Runs `work` on a new thread. The result is an error if it panics, or if there is no thread to be had.
@@ -56,16 +65,16 @@ pub fn on_thread<T: Send + 'static>(
     work: impl AsyncFnOnce() -> Result<T> + Send + 'static,
 ) -> impl Future<Output = Result<T>> + 'static {
     let (done, result) = oneshot::channel();
-    let spawned =
-        std::thread::Builder::new().name(format!("{THREAD_PREFIX}{name}")).spawn(
-            move || match plugins_api::sys::runtime() {
-                Ok(runtime) => {
-                    done.send(tokio::task::LocalSet::new().block_on(&runtime, catching(work()))).ok();
-                    runtime.shutdown_background();
-                }
-                Err(error) => _ = done.send(Err(error.into())),
-            },
-        );
+    let spawned = std::thread::Builder::new()
+        .name(format!("{THREAD_PREFIX}{name}"))
+        .spawn(move || match plugins_api::sys::runtime() {
+            Ok(runtime) => {
+                done.send(tokio::task::LocalSet::new().block_on(&runtime, catching(work())))
+                    .ok();
+                runtime.shutdown_background();
+            }
+            Err(error) => _ = done.send(Err(error.into())),
+        });
     async move {
         spawned?;
         result.await?
@@ -97,8 +106,7 @@ impl Worker {
                     }
                     std::future::pending().await
                 };
-                let result =
-                    tokio::select! { result = catching(attempt(stopped.clone())) => result, never = recovery => never };
+                let result = tokio::select! { result = catching(attempt(stopped.clone())) => result, never = recovery => never };
                 let Err(error) = result else { return Ok(()) };
                 report(News::Failed(format!("{error:#}")));
                 pause = if began.elapsed() > LONGEST_PAUSE {
@@ -109,7 +117,11 @@ impl Worker {
                 tokio::select! { () = sleep(pause) => {}, _ = stopped.wait_for(|&stop| stop) => return Ok(()) }
             }
         });
-        tokio::spawn(async move { thread.await.map_err(|error| failed_to_start(News::Failed(format!("{error:#}")))) });
+        tokio::spawn(async move {
+            thread
+                .await
+                .map_err(|error| failed_to_start(News::Failed(format!("{error:#}"))))
+        });
         Self { stop }
     }
 
@@ -139,52 +151,67 @@ pub struct SourceWorker {
 
 impl SourceWorker {
     /// Without `follow`, the source is read until its report is complete, and then only answers requests.
-    pub fn spawn(plugin: &'static SourcePlugin, context: Context, follow: bool, report: Reporter) -> Self {
+    pub fn spawn(
+        plugin: &'static SourcePlugin,
+        context: Context,
+        follow: bool,
+        report: Reporter,
+    ) -> Self {
         let (requests, mut inbox) = mpsc::unbounded_channel();
         let reading_since = Arc::new(Mutex::new(None));
         let since = reading_since.clone();
-        let mark = move |reading: Option<Instant>| *since.lock().unwrap_or_else(PoisonError::into_inner) = reading;
-        let worker = Worker::spawn(plugin.info.name, report.clone(), async move |mut stopped| {
-            let work = async {
-                let mut source = (plugin.create)(&context)?;
-                let mut config = context.config.clone();
-                let mut examiner = Examiner::new(&context.home);
-                let mut last = None;
-                loop {
-                    let began = Instant::now();
-                    mark(Some(began));
-                    // Taken before the read, so that a verdict from another host never passes for a newer one.
-                    let config_before = context.config();
-                    let mut read = source.read().await;
-                    if let Ok(read) = &mut read {
-                        examiner.examine(read, &config_before.privacy.projects);
+        let mark = move |reading: Option<Instant>| {
+            *since.lock().unwrap_or_else(PoisonError::into_inner) = reading
+        };
+        let worker = Worker::spawn(
+            plugin.info.name,
+            report.clone(),
+            async move |mut stopped| {
+                let work = async {
+                    let mut source = (plugin.create)(&context)?;
+                    let mut config = context.config.clone();
+                    let mut examiner = Examiner::new(&context.home);
+                    let mut last = None;
+                    loop {
+                        let began = Instant::now();
+                        mark(Some(began));
+                        // Taken before the read, so that a verdict from another host never passes for a newer one.
+                        let config_before = context.config();
+                        let mut read = source.read().await;
+                        if let Ok(read) = &mut read {
+                            examiner.examine(read, &config_before.privacy.projects);
+                        }
+                        mark(None);
+                        let read = read?;
+                        let spacing = (began.elapsed() * SPACING_FACTOR).min(LONGEST_SPACING);
+                        if last.as_ref() != Some(&read) {
+                            report(News::Report(Box::new(read.clone())));
+                        }
+                        let read = last.insert(read);
+                        tokio::select! {
+                            changed = source.changed(), if follow || read.partial => changed?,
+                            Ok(()) = config.changed() => {}
+                            Some(request) = inbox.recv() => match request {
+                                // An action that nobody waits for any more must not happen late.
+                                Request::Act(action, reply) if !reply.is_closed() => _ = reply.send(source.act(&action).await),
+                                Request::Act(..) => {}
+                                Request::Check(reply) => _ = reply.send(source.check(read).await),
+                            },
+                            else => return Ok(()),
+                        }
+                        if follow && !read.partial && began.elapsed() < spacing {
+                            sleep_until((began + spacing).into()).await;
+                        }
                     }
-                    mark(None);
-                    let read = read?;
-                    let spacing = (began.elapsed() * SPACING_FACTOR).min(LONGEST_SPACING);
-                    if last.as_ref() != Some(&read) {
-                        report(News::Report(Box::new(read.clone())));
-                    }
-                    let read = last.insert(read);
-                    tokio::select! {
-                        changed = source.changed(), if follow || read.partial => changed?,
-                        Ok(()) = config.changed() => {}
-                        Some(request) = inbox.recv() => match request {
-                            // An action that nobody waits for any more must not happen late.
-                            Request::Act(action, reply) if !reply.is_closed() => _ = reply.send(source.act(&action).await),
-                            Request::Act(..) => {}
-                            Request::Check(reply) => _ = reply.send(source.check(read).await),
-                        },
-                        else => return Ok(()),
-                    }
-                    if follow && !read.partial && began.elapsed() < spacing {
-                        sleep_until((began + spacing).into()).await;
-                    }
-                }
-            };
-            tokio::select! { result = work => result, _ = stopped.wait_for(|&stop| stop) => Ok(()) }
-        });
-        Self { worker, requests, reading_since }
+                };
+                tokio::select! { result = work => result, _ = stopped.wait_for(|&stop| stop) => Ok(()) }
+            },
+        );
+        Self {
+            worker,
+            requests,
+            reading_since,
+        }
     }
 
     /// How long the present read has taken.

@@ -33,11 +33,15 @@ impl Template {
                 rest = &rest[2..];
                 continue;
             }
-            let Some((field, after)) = rest.strip_prefix('{').and_then(|rest| rest.split_once('}')) else {
+            let Some((field, after)) = rest.strip_prefix('{').and_then(|rest| rest.split_once('}'))
+            else {
                 bail!("a brace has no partner; write {{{{ or }}}} for a brace itself");
             };
             if !known.contains(&field.trim()) {
-                bail!("unknown field {{{field}}}, expected one of {}", known.join(", "));
+                bail!(
+                    "unknown field {{{field}}}, expected one of {}",
+                    known.join(", ")
+                );
             }
             template.push(&std::mem::take(&mut literal), field.trim());
             rest = after;
@@ -76,25 +80,46 @@ impl Template {
     }
 
     /// Fits `most` UTF-16 units: fields go from the end, except `pinned` ones, of which the longest are cut.
-    pub fn render_within(&self, value: impl Fn(&str) -> String, most: usize, pinned: &[&str]) -> String {
+    pub fn render_within(
+        &self,
+        value: impl Fn(&str) -> String,
+        most: usize,
+        pinned: &[&str],
+    ) -> String {
         let mut values = self.values(value);
         let excess = |values: &[String]| utf16_len(&self.join(values)).saturating_sub(most);
         for (index, item) in self.0.iter().enumerate().rev() {
-            if !pinned.contains(&item.field.as_str()) && !values[index].is_empty() && excess(&values) > 0 {
+            if !pinned.contains(&item.field.as_str())
+                && !values[index].is_empty()
+                && excess(&values) > 0
+            {
                 values[index].clear();
             }
         }
         for _ in pinned {
             let excess = excess(&values);
             if let Some(longest) = values.iter_mut().max_by_key(|value| utf16_len(value)) {
-                *longest = shorten(longest, utf16_len(longest).saturating_sub(excess).max(most / 4), utf16_len);
+                *longest = shorten(
+                    longest,
+                    utf16_len(longest).saturating_sub(excess).max(most / 4),
+                    utf16_len,
+                );
             }
         }
         shorten(&self.join(&values), most, utf16_len)
     }
 
     fn values(&self, value: impl Fn(&str) -> String) -> Vec<String> {
-        self.0.iter().map(|item| if item.field.is_empty() { String::new() } else { value(&item.field) }).collect()
+        self.0
+            .iter()
+            .map(|item| {
+                if item.field.is_empty() {
+                    String::new()
+                } else {
+                    value(&item.field)
+                }
+            })
+            .collect()
     }
 
     fn join(&self, values: &[String]) -> String {
@@ -137,7 +162,9 @@ fn split_at_separators(literal: &str) -> Vec<(&str, &str)> {
     let joins = |c: char| c == ' ' || SEPARATORS.contains(c);
     let (mut parts, mut separator, mut text_start, mut at) = (Vec::new(), "", 0, 0);
     while let Some(start) = literal[at..].find(joins).map(|found| at + found) {
-        at = literal[start..].find(|c| !joins(c)).map_or(literal.len(), |length| start + length);
+        at = literal[start..]
+            .find(|c| !joins(c))
+            .map_or(literal.len(), |length| start + length);
         let run = &literal[start..at];
         if run.ends_with(' ') && !run.trim().is_empty() {
             parts.push((separator, &literal[text_start..start]));
@@ -150,7 +177,11 @@ fn split_at_separators(literal: &str) -> Vec<(&str, &str)> {
 
 /// Without a separator, what touches the first field is its own, and the words after a space label the second.
 fn split_between_fields(literal: &str) -> (&str, &str, &str) {
-    let (after, rest) = literal.split_at(literal.find(|c| c == ' ' || "([</:@|-".contains(c)).unwrap_or(literal.len()));
+    let (after, rest) = literal.split_at(
+        literal
+            .find(|c| c == ' ' || "([</:@|-".contains(c))
+            .unwrap_or(literal.len()),
+    );
     let (gap, before) = rest.split_at(rest.find(|c| !" /:|-".contains(c)).unwrap_or(rest.len()));
     (after, gap, before)
 }
@@ -162,7 +193,11 @@ mod tests {
     const FIELDS: [&str; 4] = ["a", "b", "x", "y"];
 
     fn value(field: &str) -> String {
-        if field < "x" { field.to_uppercase() } else { String::new() }
+        if field < "x" {
+            field.to_uppercase()
+        } else {
+            String::new()
+        }
     }
 
     #[test]
@@ -185,22 +220,34 @@ mod tests {
             ("#[fg=red]{a}#[default] {b}", "#[fg=red]A#[default] B"),
             ("no fields, at all", "no fields, at all"),
         ] {
-            assert_eq!(Template::parse(source, &FIELDS).unwrap().render(value), shown, "{source}");
+            assert_eq!(
+                Template::parse(source, &FIELDS).unwrap().render(value),
+                shown,
+                "{source}"
+            );
         }
     }
 
     #[test]
     fn mistakes_are_named() {
         let error = |source| Template::parse(source, &FIELDS).unwrap_err().to_string();
-        assert_eq!(error("{path}"), "unknown field {path}, expected one of a, b, x, y");
+        assert_eq!(
+            error("{path}"),
+            "unknown field {path}, expected one of a, b, x, y"
+        );
         assert!(error("{a").contains("brace") && error("a}").contains("brace"));
     }
 
     #[test]
     fn tail_fields_go_first_and_pinned_ones_stay() {
         let template = Template::parse("{a} • {x} • {b} • {y}", &FIELDS).unwrap();
-        let within =
-            |most| template.render_within(|field| field.repeat(if field == "a" { 10 } else { 3 }), most, &["a", "b"]);
+        let within = |most| {
+            template.render_within(
+                |field| field.repeat(if field == "a" { 10 } else { 3 }),
+                most,
+                &["a", "b"],
+            )
+        };
         assert_eq!(
             [within(22), within(21), within(12)],
             ["aaaaaaaaaa • xxx • bbb", "aaaaaaaaaa • bbb", "aaaaa… • bbb"]
@@ -210,12 +257,19 @@ mod tests {
     #[test]
     fn any_template_keeps_its_text_when_all_fields_are_set_and_fits_when_asked() {
         let mut dice = fastrand::Rng::with_seed(7);
-        let pieces = ["{a}", "{b}", " ", " - ", "•", "(", ")", ", ", "/", "😀", "word", ":"];
+        let pieces = [
+            "{a}", "{b}", " ", " - ", "•", "(", ")", ", ", "/", "😀", "word", ":",
+        ];
         for _ in 0..10_000 {
-            let middle: String = (0..dice.usize(..9)).map(|_| *dice.choice(&pieces).unwrap()).collect();
+            let middle: String = (0..dice.usize(..9))
+                .map(|_| *dice.choice(&pieces).unwrap())
+                .collect();
             let source = format!("{{a}}{middle}{{b}}");
             let template = Template::parse(&source, &FIELDS).unwrap();
-            assert_eq!(template.render(value), source.replace("{a}", "A").replace("{b}", "B"));
+            assert_eq!(
+                template.render(value),
+                source.replace("{a}", "A").replace("{b}", "B")
+            );
             let most = dice.usize(..20);
             assert!(utf16_len(&template.render_within(|_| "😀😀😀".into(), most, &["a"])) <= most);
         }

@@ -20,7 +20,8 @@ impl Rates {
         Cost {
             input: usd(bucket.tokens.plain_input(), input),
             cached_input: usd(bucket.tokens.cached_input, cached.unwrap_or(input)),
-            cache_write: usd(bucket.tokens.cache_write - hour, write.unwrap_or(input)) + usd(hour, HOUR_WRITE * input),
+            cache_write: usd(bucket.tokens.cache_write - hour, write.unwrap_or(input))
+                + usd(hour, HOUR_WRITE * input),
             output: usd(bucket.tokens.output, output),
         }
     }
@@ -52,7 +53,11 @@ impl Model {
             Tier::Fast => (self.fast, self.long_fast),
             Tier::Other => return None,
         };
-        if self.long_over.is_some_and(|over| bucket.input_over >= over) { long } else { short }
+        if self.long_over.is_some_and(|over| bucket.input_over >= over) {
+            long
+        } else {
+            short
+        }
     }
 }
 
@@ -62,8 +67,9 @@ struct Catalog {
     models: Vec<Model>,
 }
 
-static CATALOG: LazyLock<Catalog> =
-    LazyLock::new(|| serde_json::from_str(include_str!("../data/models.json")).expect("the catalog is tested"));
+static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
+    serde_json::from_str(include_str!("../data/models.json")).expect("the catalog is tested")
+});
 
 /// The model of this id, under any provider's prefix or date. Never by a part of the id: models with like names
 /// differ a hundredfold in price.
@@ -74,7 +80,13 @@ pub fn model(id: &str) -> Option<&'static Model> {
 
 /// Some providers write `claude-sonnet-4.6` for `claude-sonnet-4-6`.
 fn same_id(a: &str, b: &str) -> bool {
-    let plain = |byte: u8| if byte == b'.' { b'-' } else { byte.to_ascii_lowercase() };
+    let plain = |byte: u8| {
+        if byte == b'.' {
+            b'-'
+        } else {
+            byte.to_ascii_lowercase()
+        }
+    };
     a.len() == b.len() && a.bytes().map(plain).eq(b.bytes().map(plain))
 }
 
@@ -83,17 +95,30 @@ fn bare_id(id: &str) -> String {
     let id = id.trim().to_ascii_lowercase();
     let id = id.rsplit('/').next().unwrap_or_default();
     let id = id.split(['@', '[']).next().unwrap_or_default();
-    let vendor_end = ["anthropic.", "openai."].iter().find_map(|vendor| Some(id.find(vendor)? + vendor.len()));
+    let vendor_end = ["anthropic.", "openai."]
+        .iter()
+        .find_map(|vendor| Some(id.find(vendor)? + vendor.len()));
     let id = &id[vendor_end.unwrap_or(0)..];
     let endings = ["-v#:#", "-v#", "-########", "-####-##-##"];
-    endings.iter().fold(id, |id, shape| without_ending(id, shape)).into()
+    endings
+        .iter()
+        .fold(id, |id, shape| without_ending(id, shape))
+        .into()
 }
 
 /// `#` in `shape` stands for a digit.
 fn without_ending<'a>(id: &'a str, shape: &str) -> &'a str {
-    let fits = |(byte, wanted): (u8, u8)| if wanted == b'#' { byte.is_ascii_digit() } else { byte == wanted };
+    let fits = |(byte, wanted): (u8, u8)| {
+        if wanted == b'#' {
+            byte.is_ascii_digit()
+        } else {
+            byte == wanted
+        }
+    };
     match id.split_at_checked(id.len().saturating_sub(shape.len())) {
-        Some((rest, ending)) if !rest.is_empty() && ending.bytes().zip(shape.bytes()).all(fits) => rest,
+        Some((rest, ending)) if !rest.is_empty() && ending.bytes().zip(shape.bytes()).all(fits) => {
+            rest
+        }
         _ => id,
     }
 }
@@ -103,7 +128,10 @@ mod tests {
     #[test]
     fn a_model_is_known_under_any_prefix_or_date() {
         for (id, name) in [
-            ("us.anthropic.claude-opus-4-5-20251101-v1:0", Some("Claude Opus 4.5")),
+            (
+                "us.anthropic.claude-opus-4-5-20251101-v1:0",
+                Some("Claude Opus 4.5"),
+            ),
             ("claude-opus-4-5@20251101", Some("Claude Opus 4.5")),
             ("anthropic/claude-sonnet-4.6", Some("Claude Sonnet 4.6")),
             ("claude-opus-4-6[1m]", Some("Claude Opus 4.6")),
@@ -116,7 +144,11 @@ mod tests {
 
     #[test]
     fn ledgers_split_requests_at_every_size_that_changes_a_price() {
-        let sizes: Vec<u64> = super::CATALOG.models.iter().filter_map(|model| model.long_over).collect();
+        let sizes: Vec<u64> = super::CATALOG
+            .models
+            .iter()
+            .filter_map(|model| model.long_over)
+            .collect();
         assert!(!sizes.is_empty() && sizes.iter().all(|size| crate::SIZE_STEPS.contains(size)));
     }
 }

@@ -24,19 +24,35 @@ pub struct Check {
 
 impl Check {
     pub fn ok(message: impl Into<String>) -> Self {
-        Self { level: Level::Ok, message: message.into(), fix: None }
+        Self {
+            level: Level::Ok,
+            message: message.into(),
+            fix: None,
+        }
     }
 
     pub fn info(message: impl Into<String>) -> Self {
-        Self { level: Level::Info, message: message.into(), fix: None }
+        Self {
+            level: Level::Info,
+            message: message.into(),
+            fix: None,
+        }
     }
 
     pub fn warning(message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { level: Level::Warning, message: message.into(), fix: Some(fix.into()) }
+        Self {
+            level: Level::Warning,
+            message: message.into(),
+            fix: Some(fix.into()),
+        }
     }
 
     pub fn fault(message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { level: Level::Fault, message: message.into(), fix: Some(fix.into()) }
+        Self {
+            level: Level::Fault,
+            message: message.into(),
+            fix: Some(fix.into()),
+        }
     }
 
     pub fn failed(&self) -> bool {
@@ -46,7 +62,14 @@ impl Check {
 
 impl std::fmt::Display for Check {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{:<7} {}", crate::config::word(&self.level), crate::text::line(&self.message))?;
-        self.fix.iter().try_for_each(|fix| write!(out, " (fix: {})", crate::text::line(fix)))
+        write!(
+            out,
+            "{:<7} {}",
+            crate::config::word(&self.level),
+            crate::text::line(&self.message)
+        )?;
+        self.fix
+            .iter()
+            .try_for_each(|fix| write!(out, " (fix: {})", crate::text::line(fix)))
     }
 }

@@ -46,12 +46,19 @@ impl Timing {
     pub fn from_environment() -> Self {
         // A century at most, so that adding one to a timestamp cannot overflow.
         const LONGEST: u64 = 100 * 365 * 86_400;
-        let seconds = |name| variable(name)?.parse::<u64>().ok().filter(|&n| n > 0).map(|n| n.min(LONGEST));
+        let seconds = |name| {
+            variable(name)?
+                .parse::<u64>()
+                .ok()
+                .filter(|&n| n > 0)
+                .map(|n| n.min(LONGEST))
+        };
         let signed = |n| SignedDuration::from_secs(n as i64);
         let usual = Self::default();
         Self {
             stale: seconds("CODEX_PRESENCE_STALE_SECONDS").map_or(usual.stale, signed),
-            sticky: seconds("CODEX_PRESENCE_ACTIVE_STICKY_SECONDS").map_or(usual.sticky, |n| signed(n.max(60))),
+            sticky: seconds("CODEX_PRESENCE_ACTIVE_STICKY_SECONDS")
+                .map_or(usual.sticky, |n| signed(n.max(60))),
             poll: seconds("CODEX_PRESENCE_POLL_SECONDS").map_or(usual.poll, Duration::from_secs),
             file_events: crate::sys::switch("CODEX_PRESENCE_FILE_EVENTS").unwrap_or(true),
         }

@@ -41,12 +41,19 @@ pub struct Connection {
 
 impl Connection {
     pub fn new(stream: Stream) -> Self {
-        Self { stream: BufReader::new(stream), line: Vec::new() }
+        Self {
+            stream: BufReader::new(stream),
+            line: Vec::new(),
+        }
     }
 
     /// Sends `request` to the running instance, if there is one.
     pub async fn open(context: &Context, request: &Request) -> Option<Self> {
-        let mut connection = Self::new(tokio::time::timeout(Duration::from_secs(1), connect(context)).await.ok()??);
+        let mut connection = Self::new(
+            tokio::time::timeout(Duration::from_secs(1), connect(context))
+                .await
+                .ok()??,
+        );
         connection.send(request).await.ok()?;
         Some(connection)
     }
@@ -59,8 +66,12 @@ impl Connection {
 
     /// Cancel-safe.
     pub async fn receive<T: DeserializeOwned>(&mut self) -> Result<T> {
-        (&mut self.stream).take(LONGEST_LINE).read_until(b'\n', &mut self.line).await?;
-        serde_json::from_slice(&std::mem::take(&mut self.line)).context("the running instance did not answer")
+        (&mut self.stream)
+            .take(LONGEST_LINE)
+            .read_until(b'\n', &mut self.line)
+            .await?;
+        serde_json::from_slice(&std::mem::take(&mut self.line))
+            .context("the running instance did not answer")
     }
 }
 
@@ -75,7 +86,10 @@ async fn connect(context: &Context) -> Option<Stream> {
 
 fn options(name: Name<'static>) -> ListenerOptions<'static> {
     // By the time that this listener is dropped, the name may be its successor's.
-    ListenerOptions::new().name(name).reclaim_name(false).try_overwrite(true)
+    ListenerOptions::new()
+        .name(name)
+        .reclaim_name(false)
+        .try_overwrite(true)
 }
 
 /// Only the holder of the instance lock may call this: it replaces a socket left behind.
@@ -92,7 +106,13 @@ mod platform {
     use super::*;
 
     fn address(context: &Context) -> io::Result<Name<'static>> {
-        let home = crate::sys::digest(context.codex_home.to_string_lossy().to_lowercase().as_bytes());
+        let home = crate::sys::digest(
+            context
+                .codex_home
+                .to_string_lossy()
+                .to_lowercase()
+                .as_bytes(),
+        );
         format!("{}-{home}", crate::PROGRAM).to_ns_name::<GenericNamespaced>()
     }
 
@@ -103,7 +123,9 @@ mod platform {
     pub fn listen(context: &Context) -> io::Result<Listener> {
         // Full access for the pipe's owner, and no inherited entries.
         let owner_only = SecurityDescriptor::deserialize(widestring::u16cstr!("D:P(A;;GA;;;OW)"))?;
-        options(address(context)?).security_descriptor(owner_only).create_tokio()
+        options(address(context)?)
+            .security_descriptor(owner_only)
+            .create_tokio()
     }
 }
 
@@ -126,8 +148,12 @@ mod platform {
     }
 
     pub fn addresses(context: &Context) -> Vec<Name<'static>> {
-        let private = paths(context).into_iter().filter(|path| files::check_private_parent(path).is_ok());
-        private.filter_map(|path| path.to_fs_name::<GenericFilePath>().ok()).collect()
+        let private = paths(context)
+            .into_iter()
+            .filter(|path| files::check_private_parent(path).is_ok());
+        private
+            .filter_map(|path| path.to_fs_name::<GenericFilePath>().ok())
+            .collect()
     }
 
     pub fn listen(context: &Context) -> io::Result<Listener> {

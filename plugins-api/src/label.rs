@@ -13,7 +13,11 @@ pub fn tokens(count: u64) -> String {
         999_500..999_500_000 => (count as f64 / 1e6, "M"),
         _ => (count as f64 / 1e9, "B"),
     };
-    let figure = if scaled < 99.95 { format!("{scaled:.1}") } else { format!("{scaled:.0}") };
+    let figure = if scaled < 99.95 {
+        format!("{scaled:.1}")
+    } else {
+        format!("{scaled:.0}")
+    };
     format!("{}{unit}", figure.strip_suffix(".0").unwrap_or(&figure))
 }
 
@@ -26,19 +30,35 @@ pub fn cost(usd: f64, at_least: bool) -> String {
 /// `138K tokens: 9K new input, 128K cached, 900 output`.
 pub fn token_breakdown(session: &Session) -> Option<String> {
     let used = session.tokens.filter(|used| used.total > 0)?;
-    let [total, new, cached, output] =
-        [used.total, used.input.saturating_sub(used.cached_input), used.cached_input, used.output].map(tokens);
-    Some(format!("{total} tokens: {new} new input, {cached} cached, {output} output"))
+    let [total, new, cached, output] = [
+        used.total,
+        used.input.saturating_sub(used.cached_input),
+        used.cached_input,
+        used.output,
+    ]
+    .map(tokens);
+    Some(format!(
+        "{total} tokens: {new} new input, {cached} cached, {output} output"
+    ))
 }
 
 /// `$0.29 estimated at API prices: $0.07 new input, $0.05 cached, $0.17 output`.
 pub fn cost_breakdown(session: &Session) -> Option<String> {
     session.models.first()?;
-    let Some(total) = session.cost_label() else { return Some("no price is known for this model".into()) };
+    let Some(total) = session.cost_label() else {
+        return Some("no price is known for this model".into());
+    };
     let mut sum = crate::Cost::default();
-    session.models.iter().filter_map(|model| model.cost).for_each(|more| sum += more);
-    let [new, cached, output] = [sum.input + sum.cache_write, sum.cached_input, sum.output].map(|usd| cost(usd, false));
-    Some(format!("{total} estimated at API prices: {new} new input, {cached} cached, {output} output"))
+    session
+        .models
+        .iter()
+        .filter_map(|model| model.cost)
+        .for_each(|more| sum += more);
+    let [new, cached, output] =
+        [sum.input + sum.cache_write, sum.cached_input, sum.output].map(|usd| cost(usd, false));
+    Some(format!(
+        "{total} estimated at API prices: {new} new input, {cached} cached, {output} output"
+    ))
 }
 
 /// `5s`, `3m`, `2h`, `1d`.
@@ -58,7 +78,9 @@ pub fn moment(then: Timestamp, now: Timestamp, zone: &TimeZone) -> String {
         20..156 => "%a %H:%M",
         _ => "%b %-d",
     };
-    then.to_zoned_datetime(zone.clone()).strftime(format).to_string()
+    then.to_zoned_datetime(zone.clone())
+        .strftime(format)
+        .to_string()
 }
 
 /// `1 line`, `2 lines`.
@@ -75,15 +97,27 @@ pub fn effort(id: &str) -> String {
 
 fn capitalized(id: &str) -> String {
     let mut letters = id.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+    letters
+        .next()
+        .into_iter()
+        .flat_map(char::to_uppercase)
+        .chain(letters)
+        .collect()
 }
 
 /// `⚡ GPT-6.3-Astra (High)`.
 pub fn model(session: &Session) -> Option<String> {
     let id = session.shown_model()?;
     let name = catalog::model(id).map_or(id, |model| model.name);
-    let effort = session.effort.as_deref().map(|id| format!(" ({})", effort(id))).unwrap_or_default();
-    Some(format!("{}{name}{effort}", if session.fast { "⚡ " } else { "" }))
+    let effort = session
+        .effort
+        .as_deref()
+        .map(|id| format!(" ({})", effort(id)))
+        .unwrap_or_default();
+    Some(format!(
+        "{}{name}{effort}",
+        if session.fast { "⚡ " } else { "" }
+    ))
 }
 
 /// The name of a `plan_type` or a config tier, with its monthly price if asked for and known.
@@ -112,7 +146,9 @@ fn known_plan(id: &str) -> Option<(&'static str, Option<u32>)> {
         "promax" => ("Pro 500", Some(500)),
         "team" | "self_serve_business_usage_based" | "business" => ("Business", None),
         "self_serve_business_prolite" => ("Business Premium", None),
-        "enterprise" | "ent26" | "enterprise_cbp_usage_based" | "enterprise_cbp_automation" => ("Enterprise", None),
+        "enterprise" | "ent26" | "enterprise_cbp_usage_based" | "enterprise_cbp_automation" => {
+            ("Enterprise", None)
+        }
         "edu" | "education" => ("Edu", None),
         _ => return None,
     })
@@ -125,11 +161,17 @@ mod tests {
     #[test]
     fn token_counts_keep_three_figures() {
         let counts = [950, 9000, 64_200, 99_990, 138_000, 999_700, 1_200_000];
-        assert_eq!(counts.map(tokens), ["950", "9K", "64.2K", "100K", "138K", "1M", "1.2M"]);
+        assert_eq!(
+            counts.map(tokens),
+            ["950", "9K", "64.2K", "100K", "138K", "1M", "1.2M"]
+        );
     }
 
     #[test]
     fn a_tiny_cost_is_not_shown_as_nothing() {
-        assert_eq!([cost(0.2407, false), cost(0.0003, false), cost(1.0, true)], ["$0.24", "$0.0003", "≥$1.00"]);
+        assert_eq!(
+            [cost(0.2407, false), cost(0.0003, false), cost(1.0, true)],
+            ["$0.24", "$0.0003", "≥$1.00"]
+        );
     }
 }

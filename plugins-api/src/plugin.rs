@@ -25,7 +25,10 @@ pub struct Section {
 
 impl Section {
     pub const fn of<T: JsonSchema + DeserializeOwned>() -> Self {
-        Self { schema: T::json_schema, validate: |key, value| extract::<T>(key, value).map(drop) }
+        Self {
+            schema: T::json_schema,
+            validate: |key, value| extract::<T>(key, value).map(drop),
+        }
     }
 }
 

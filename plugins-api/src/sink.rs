@@ -34,7 +34,10 @@ pub struct Feed<View> {
 
 impl<View> Clone for Feed<View> {
     fn clone(&self) -> Self {
-        Self { views: self.views.clone(), stop: self.stop.clone() }
+        Self {
+            views: self.views.clone(),
+            stop: self.stop.clone(),
+        }
     }
 }
 
@@ -123,7 +126,11 @@ impl Local {
     pub fn ask(&self, command: Command) -> impl Future<Output = Outcome> + use<> {
         let (reply, outcome) = oneshot::channel();
         self.commands.send((command, reply)).ok();
-        async { outcome.await.unwrap_or_else(|_| Err("the program is stopping".into())) }
+        async {
+            outcome
+                .await
+                .unwrap_or_else(|_| Err("the program is stopping".into()))
+        }
     }
 }
 
@@ -155,16 +162,37 @@ pub struct SinkPlugin {
 }
 
 impl SinkPlugin {
-    const REAL_MODES: &[Mode] = &[Mode::Dashboard, Mode::Headless, Mode::Service, Mode::Wrapper];
+    const REAL_MODES: &[Mode] = &[
+        Mode::Dashboard,
+        Mode::Headless,
+        Mode::Service,
+        Mode::Wrapper,
+    ];
 
     /// A sink whose output other people may see.
     pub const fn new(name: &'static str, about: &'static str, create: CreatePublic) -> Self {
-        Self { info: Info { name, about, section: None }, modes: Self::REAL_MODES, audience: Audience::Public(create) }
+        Self {
+            info: Info {
+                name,
+                about,
+                section: None,
+            },
+            modes: Self::REAL_MODES,
+            audience: Audience::Public(create),
+        }
     }
 
     /// A sink whose output stays on this machine, with this user.
     pub const fn local(name: &'static str, about: &'static str, create: CreateLocal) -> Self {
-        Self { info: Info { name, about, section: None }, modes: Self::REAL_MODES, audience: Audience::Local(create) }
+        Self {
+            info: Info {
+                name,
+                about,
+                section: None,
+            },
+            modes: Self::REAL_MODES,
+            audience: Audience::Local(create),
+        }
     }
 
     pub const fn settings<T: JsonSchema + DeserializeOwned>(mut self) -> Self {

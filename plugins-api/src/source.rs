@@ -37,16 +37,40 @@ pub trait Source {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
-    Focus { session: String, host: Option<String>, pid: Option<u32>, project: Option<String> },
-    Answer { approval: String, approve: bool },
-    Steer { session: String, text: String },
-    Interrupt { session: String },
+    Focus {
+        session: String,
+        host: Option<String>,
+        pid: Option<u32>,
+        project: Option<String>,
+    },
+    Answer {
+        approval: String,
+        approve: bool,
+    },
+    Steer {
+        session: String,
+        text: String,
+    },
+    Interrupt {
+        session: String,
+    },
 }
 
 impl Action {
     pub fn focus(session: &Session) -> Self {
-        let Session { id, host, pid, project, .. } = session.clone();
-        Self::Focus { session: id, host, pid, project }
+        let Session {
+            id,
+            host,
+            pid,
+            project,
+            ..
+        } = session.clone();
+        Self::Focus {
+            session: id,
+            host,
+            pid,
+            project,
+        }
     }
 }
 
@@ -74,7 +98,16 @@ pub struct SourcePlugin {
 
 impl SourcePlugin {
     pub const fn new(name: &'static str, about: &'static str, create: CreateSource) -> Self {
-        Self { info: Info { name, about, section: None }, reach: Reach::Local, wanted: |_| true, create }
+        Self {
+            info: Info {
+                name,
+                about,
+                section: None,
+            },
+            reach: Reach::Local,
+            wanted: |_| true,
+            create,
+        }
     }
 
     pub const fn settings<T: JsonSchema + DeserializeOwned>(mut self) -> Self {

@@ -13,7 +13,10 @@ fn steers(c: char) -> bool {
 
 /// One line of at most `most` characters, without control characters.
 pub fn clean(text: &str, most: usize) -> String {
-    let spaced = text.trim().chars().map(|c| if matches!(c, '\n' | '\t') { ' ' } else { c });
+    let spaced = text
+        .trim()
+        .chars()
+        .map(|c| if matches!(c, '\n' | '\t') { ' ' } else { c });
     spaced.filter(|&c| !steers(c)).take(most).collect()
 }
 
@@ -29,15 +32,17 @@ pub fn line(text: &str) -> String {
 
 /// The same text with nothing dropped: whatever a reader could not see becomes `\u{…}`.
 pub fn visible(text: &str) -> String {
-    text.chars().fold(String::with_capacity(text.len()), |mut shown, c| {
-        let blank = c.is_whitespace() && c != ' ' || matches!(c, '\u{115f}' | '\u{2800}' | '\u{3164}' | '\u{ffa0}');
-        if steers(c) || blank || c.width() == Some(0) {
-            write!(shown, "{}", c.escape_default()).ok();
-        } else {
-            shown.push(c);
-        }
-        shown
-    })
+    text.chars()
+        .fold(String::with_capacity(text.len()), |mut shown, c| {
+            let blank = c.is_whitespace() && c != ' '
+                || matches!(c, '\u{115f}' | '\u{2800}' | '\u{3164}' | '\u{ffa0}');
+            if steers(c) || blank || c.width() == Some(0) {
+                write!(shown, "{}", c.escape_default()).ok();
+            } else {
+                shown.push(c);
+            }
+            shown
+        })
 }
 
 /// The last component of a path from any system.
@@ -77,7 +82,9 @@ pub fn pad(text: &str, columns: usize) -> String {
 
 /// For Pango and notification markup, and XML.
 pub fn escape_markup(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
 }
 
 #[cfg(test)]
@@ -91,7 +98,10 @@ mod tests {
 
     #[test]
     fn hidden_characters_become_visible() {
-        assert_eq!(visible("ls\r\u{200b}é\u{a0}\u{1b}\u{e0041}"), r"ls\r\u{200b}é\u{a0}\u{1b}\u{e0041}");
+        assert_eq!(
+            visible("ls\r\u{200b}é\u{a0}\u{1b}\u{e0041}"),
+            r"ls\r\u{200b}é\u{a0}\u{1b}\u{e0041}"
+        );
     }
 
     #[test]

@@ -5,7 +5,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Activity, ContextUse, Folder, Kind, ModelUsage, Provider, Session, Surface, Tokens, Verdict};
+use crate::{
+    Activity, ContextUse, Folder, Kind, ModelUsage, Provider, Session, Surface, Tokens, Verdict,
+};
 
 /// Set for `sessions` by a machine that sends its folder rules on standard input, and wants each row's verdict.
 pub const RULES_ON_STDIN: &str = "CODEX_PRESENCE_RULES_ON_STDIN";
@@ -89,7 +91,11 @@ impl Row {
         let in_turn = session.activity.kind.is_working() || session.needs_you;
         Self {
             id: session.id.clone(),
-            provider: if pi_family { Provider::Pi } else { session.provider },
+            provider: if pi_family {
+                Provider::Pi
+            } else {
+                session.provider
+            },
             state: if in_turn { "active" } else { "idle" }.into(),
             more: More {
                 dialect: pi_family.then_some(session.provider),
@@ -119,7 +125,10 @@ impl Row {
     }
 
     pub fn agent(&self) -> Provider {
-        self.more.dialect.filter(|_| self.provider == Provider::Pi).unwrap_or(self.provider)
+        self.more
+            .dialect
+            .filter(|_| self.provider == Provider::Pi)
+            .unwrap_or(self.provider)
     }
 
     pub fn surface(&self) -> Option<Surface> {
@@ -133,7 +142,11 @@ impl Row {
 
     /// A peer without details says only whether the agent is busy.
     pub fn activity(&self) -> Activity {
-        let coarse = if self.state == "active" { Kind::Thinking } else { Kind::Waiting };
+        let coarse = if self.state == "active" {
+            Kind::Thinking
+        } else {
+            Kind::Waiting
+        };
         self.more.activity.clone().unwrap_or_else(|| coarse.into())
     }
 }

@@ -32,7 +32,9 @@ impl Sink<Local> for Control {
             }
         }
         // The client that asked us to yield is still to be answered.
-        timeout(Duration::from_millis(50), clients.join_all()).await.ok();
+        timeout(Duration::from_millis(50), clients.join_all())
+            .await
+            .ok();
         Ok(())
     }
 }

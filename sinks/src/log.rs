@@ -31,19 +31,43 @@ impl Sink<Local> for Log {
 
 /// What is true now, a line each. A line is logged when it becomes true.
 fn facts(snapshot: &Snapshot) -> Vec<String> {
-    let roots = snapshot.roots.iter().map(|root| format!("{}: watching {}", root.source, root.path));
+    let roots = snapshot
+        .roots
+        .iter()
+        .map(|root| format!("{}: watching {}", root.source, root.path));
     let needs = snapshot.sessions.iter().filter(|session| session.needs_you);
-    let needs = needs.map(|session| format!("{}: {}: {}", session.provider.id(), session.place(), session.doing()));
+    let needs = needs.map(|session| {
+        format!(
+            "{}: {}: {}",
+            session.provider.id(),
+            session.place(),
+            session.doing()
+        )
+    });
     let discord = match &snapshot.discord {
         _ if snapshot.paused => Some("paused".into()),
         None => (snapshot.scanned && snapshot.card.is_none()).then(|| "nothing to show".into()),
         Some(Delivery::Connecting | Delivery::Clearing) => None,
-        Some(Delivery::Unreachable { reason }) => Some(format!("not reachable, will retry: {reason}")),
-        Some(Delivery::Rejected { reason }) => Some(format!("card rejected: {reason}")),
-        Some(Delivery::Shown { card, .. }) => {
-            Some(card.details.iter().chain(&card.state).cloned().collect::<Vec<_>>().join(" / "))
+        Some(Delivery::Unreachable { reason }) => {
+            Some(format!("not reachable, will retry: {reason}"))
         }
+        Some(Delivery::Rejected { reason }) => Some(format!("card rejected: {reason}")),
+        Some(Delivery::Shown { card, .. }) => Some(
+            card.details
+                .iter()
+                .chain(&card.state)
+                .cloned()
+                .collect::<Vec<_>>()
+                .join(" / "),
+        ),
     };
-    let problems = snapshot.problems.iter().map(|problem| format!("{}: {}", problem.plugin, problem.check.message));
-    roots.chain(problems).chain(needs).chain(discord.map(|state| format!("discord: {state}"))).collect()
+    let problems = snapshot
+        .problems
+        .iter()
+        .map(|problem| format!("{}: {}", problem.plugin, problem.check.message));
+    roots
+        .chain(problems)
+        .chain(needs)
+        .chain(discord.map(|state| format!("discord: {state}")))
+        .collect()
 }

@@ -9,7 +9,8 @@ use jiff::Timestamp;
 use plugins_api::sys::files::{self, Keep};
 use plugins_api::sys::wake::{SLOW_TICK, TICK, next_multiple};
 use plugins_api::{
-    Check, Context, Cost, Counts, Local, ModelUsage, Provider, Sink, SinkPlugin, Snapshot, Tokens, label, round_usd,
+    Check, Context, Cost, Counts, Local, ModelUsage, Provider, Sink, SinkPlugin, Snapshot, Tokens,
+    label, round_usd,
 };
 use serde_json::{Value, json};
 
@@ -32,15 +33,28 @@ struct Metrics {
 }
 
 fn create(context: &Context, extension: &str, render: Render) -> Result<Box<dyn Sink<Local>>> {
-    let path = context.codex_home.join("discord-presence-metrics").with_extension(extension);
-    Ok(Box::new(Metrics { path, render, sessions: HashMap::new(), active: 0, changed: true }))
+    let path = context
+        .codex_home
+        .join("discord-presence-metrics")
+        .with_extension(extension);
+    Ok(Box::new(Metrics {
+        path,
+        render,
+        sessions: HashMap::new(),
+        active: 0,
+        changed: true,
+    }))
 }
 
 impl Metrics {
     fn observe(&mut self, snapshot: &Snapshot) {
         let active = Counts::of(&snapshot.sessions).open;
         self.changed |= std::mem::replace(&mut self.active, active) != active;
-        for session in snapshot.sessions.iter().filter(|session| !session.models.is_empty()) {
+        for session in snapshot
+            .sessions
+            .iter()
+            .filter(|session| !session.models.is_empty())
+        {
             let known = self.sessions.entry(session.key()).or_default();
             if *known != session.models {
                 known.clone_from(&session.models);
@@ -51,7 +65,11 @@ impl Metrics {
 
     /// On a full or read-only disk the old file stays, and the next tick tries again.
     fn write(&mut self, started: Timestamp) {
-        let text = (self.render)(&Totals::of(self.sessions.values(), self.active), started, Timestamp::now());
+        let text = (self.render)(
+            &Totals::of(self.sessions.values(), self.active),
+            started,
+            Timestamp::now(),
+        );
         self.changed = files::replace(&self.path, text.as_bytes(), Keep::Derived).is_err();
     }
 }
@@ -81,12 +99,18 @@ impl Sink<Local> for Metrics {
     }
 
     async fn check(&mut self) -> Vec<Check> {
-        let folder = self.path.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(&self.path);
+        let folder = self
+            .path
+            .ancestors()
+            .skip(1)
+            .find(|folder| folder.exists())
+            .unwrap_or(&self.path);
         vec![match tempfile::tempfile_in(folder) {
             Ok(_) => Check::ok(self.path.display().to_string()),
-            Err(error) => {
-                Check::warning(format!("cannot write {}: {error}", self.path.display()), "make its folder writable")
-            }
+            Err(error) => Check::warning(
+                format!("cannot write {}: {error}", self.path.display()),
+                "make its folder writable",
+            ),
         }]
     }
 }
@@ -106,8 +130,10 @@ impl Sum {
             self.tokens += usage.tokens;
             self.cost += usage.cost.unwrap_or_default();
         }
-        let (some, all) =
-            (share.clone().any(|usage| usage.cost.is_some()), share.clone().all(|usage| usage.cost.is_some()));
+        let (some, all) = (
+            share.clone().any(|usage| usage.cost.is_some()),
+            share.clone().all(|usage| usage.cost.is_some()),
+        );
         self.priced[usize::from(!all) + usize::from(!some)] += 1;
     }
 
@@ -124,11 +150,20 @@ impl Sum {
     }
 
     fn usd_label(&self) -> String {
-        self.usd().map_or("unknown".into(), |usd| label::cost(usd, self.status() == "partial"))
+        self.usd().map_or("unknown".into(), |usd| {
+            label::cost(usd, self.status() == "partial")
+        })
     }
 
     fn json(&self) -> Value {
-        let Tokens { input, cached_input, cache_write, output, total, .. } = self.tokens;
+        let Tokens {
+            input,
+            cached_input,
+            cache_write,
+            output,
+            total,
+            ..
+        } = self.tokens;
         json!({
             "cost_usd": self.usd(), "input_tokens": input, "cached_input_tokens": cached_input,
             "cache_write_tokens": cache_write, "output_tokens": output, "total_tokens": total,
@@ -151,21 +186,37 @@ impl Totals {
         let (mut all, mut by_model) = (Sum::default(), BTreeMap::<String, Sum>::new());
         for session in sessions {
             all.add(session.iter());
-            for model in session.iter().map(|usage| &usage.model).collect::<std::collections::BTreeSet<_>>() {
-                let sum = by_model.entry(model.as_deref().unwrap_or("unknown").into()).or_default();
+            for model in session
+                .iter()
+                .map(|usage| &usage.model)
+                .collect::<std::collections::BTreeSet<_>>()
+            {
+                let sum = by_model
+                    .entry(model.as_deref().unwrap_or("unknown").into())
+                    .or_default();
                 sum.add(session.iter().filter(|usage| usage.model == *model));
             }
         }
         let mut by_model: Vec<_> = by_model.into_iter().collect();
         by_model.sort_by(|(_, a), (_, b)| b.cost.total().total_cmp(&a.cost.total()));
-        Self { all, by_model, active }
+        Self {
+            all,
+            by_model,
+            active,
+        }
     }
 
     fn json(&self, started: Timestamp, now: Timestamp) -> String {
-        let Cost { input, cached_input, cache_write, output } = self.all.cost;
+        let Cost {
+            input,
+            cached_input,
+            cache_write,
+            output,
+        } = self.all.cost;
         let model = |(id, sum): &(String, Sum)| {
             let mut entry = sum.json();
-            (entry["model_id"], entry["session_count"]) = (json!(id), json!(sum.priced.iter().sum::<usize>()));
+            (entry["model_id"], entry["session_count"]) =
+                (json!(id), json!(sum.priced.iter().sum::<usize>()));
             entry
         };
         let report = json!({
@@ -182,16 +233,30 @@ impl Totals {
 
     fn markdown(&self, started: Timestamp, now: Timestamp) -> String {
         let figures = |sum: &Sum| {
-            let Tokens { input, cached_input, output, total, .. } = sum.tokens;
+            let Tokens {
+                input,
+                cached_input,
+                output,
+                total,
+                ..
+            } = sum.tokens;
             format!(
                 "{} | {input} | {cached_input} | {output} | {total} | {}",
                 sum.usd_label(),
                 sum.priced.iter().sum::<usize>()
             )
         };
-        let Cost { input, cached_input, cache_write, output } = self.all.cost;
-        let models: String =
-            self.by_model.iter().map(|(id, sum)| format!("| {} | {} |\n", escape(id), figures(sum))).collect();
+        let Cost {
+            input,
+            cached_input,
+            cache_write,
+            output,
+        } = self.all.cost;
+        let models: String = self
+            .by_model
+            .iter()
+            .map(|(id, sum)| format!("| {} | {} |\n", escape(id), figures(sum)))
+            .collect();
         format!(
             "# Agent metrics\n\n\
              Sessions seen from {started:.0} to {now:.0} (uptime {}); {} active. Costs are estimates at API prices.\n\n\
@@ -201,13 +266,20 @@ impl Totals {
             label::age(started, now),
             self.active,
             figures(&self.all),
-            [input, cached_input, cache_write, output].map(|usd| label::cost(usd, false)).join(" | "),
+            [input, cached_input, cache_write, output]
+                .map(|usd| label::cost(usd, false))
+                .join(" | "),
         )
     }
 }
 
 fn escape(text: &str) -> String {
     text.chars()
-        .flat_map(|c| (c.is_ascii_punctuation() && !"-.".contains(c)).then_some('\\').into_iter().chain([c]))
+        .flat_map(|c| {
+            (c.is_ascii_punctuation() && !"-.".contains(c))
+                .then_some('\\')
+                .into_iter()
+                .chain([c])
+        })
         .collect()
 }

@@ -25,8 +25,14 @@ type Needs = &'static [(&'static str, &'static str)];
 
 const PROTOCOL_FIELDS: Needs = &[
     ("InitializeResponse", "userAgent"),
-    ("InitializeCapabilities", "experimentalApi optOutNotificationMethods"),
-    ("Thread", "id status cwd model originator source ephemeral parentThreadId createdAt canAcceptDirectInput"),
+    (
+        "InitializeCapabilities",
+        "experimentalApi optOutNotificationMethods",
+    ),
+    (
+        "Thread",
+        "id status cwd model originator source ephemeral parentThreadId createdAt canAcceptDirectInput",
+    ),
     ("ThreadResumeResponse", "thread initialTurnsPage"),
     ("ThreadLoadedListResponse", "data nextCursor"),
     ("ThreadStatusChangedNotification", "threadId status"),
@@ -39,7 +45,10 @@ const PROTOCOL_FIELDS: Needs = &[
         "CommandExecutionRequestApprovalParams",
         "threadId command cwd reason networkApprovalContext additionalPermissions",
     ),
-    ("FileChangeRequestApprovalParams", "threadId itemId grantRoot"),
+    (
+        "FileChangeRequestApprovalParams",
+        "threadId itemId grantRoot",
+    ),
     ("PermissionsRequestApprovalParams", "threadId permissions"),
     ("PermissionsRequestApprovalResponse", "permissions scope"),
 ];
@@ -59,19 +68,34 @@ const ROLLOUT_FIELDS: Needs = &[
         "id session_id cwd originator source cli_version parent_thread_id forked_from_id history_base git",
     ),
     ("TurnContextItem", "model effort cwd"),
-    ("ThreadSettingsSnapshot", "model service_tier reasoning_effort"),
+    (
+        "ThreadSettingsSnapshot",
+        "model service_tier reasoning_effort",
+    ),
     ("TokenUsageRecord", "usage model response_id"),
     (
         "TokenUsage",
         "input_tokens cached_input_tokens cache_write_input_tokens output_tokens reasoning_output_tokens total_tokens",
     ),
-    ("TokenUsageInfo", "total_token_usage last_token_usage model_context_window"),
-    ("RateLimitSnapshot", "limit_id primary secondary credits plan_type"),
+    (
+        "TokenUsageInfo",
+        "total_token_usage last_token_usage model_context_window",
+    ),
+    (
+        "RateLimitSnapshot",
+        "limit_id primary secondary credits plan_type",
+    ),
     ("RateLimitWindow", "used_percent window_minutes resets_at"),
 ];
 const ROLLOUT_WORDS: Needs = &[
-    ("EventMsg", "task_started task_complete turn_aborted token_count thread_settings_applied"),
-    ("ResponseItem", "message reasoning function_call function_call_output custom_tool_call custom_tool_call_output"),
+    (
+        "EventMsg",
+        "task_started task_complete turn_aborted token_count thread_settings_applied",
+    ),
+    (
+        "ResponseItem",
+        "message reasoning function_call function_call_output custom_tool_call custom_tool_call_output",
+    ),
 ];
 /// Line types without which figures or activity are lost.
 const NEEDED_LINES: usize = 5;
@@ -88,9 +112,12 @@ inventory::submit! {
 }
 
 async fn run(context: &Context, as_json: bool) -> Result<ExitCode> {
-    let schema = schema(context)
-        .await
-        .unwrap_or_else(|error| vec![Check::warning(format!("{error:#}"), "install or update Codex")]);
+    let schema = schema(context).await.unwrap_or_else(|error| {
+        vec![Check::warning(
+            format!("{error:#}"),
+            "install or update Codex",
+        )]
+    });
     let mut daemon = Daemon::new(context);
     daemon.read().await?;
     let parts = [
@@ -98,7 +125,10 @@ async fn run(context: &Context, as_json: bool) -> Result<ExitCode> {
         ("connection", vec![daemon.health()]),
         ("trust", crate::hooks::trust::check(context).await),
     ];
-    let healthy = !parts.iter().flat_map(|(_, checks)| checks).any(Check::failed);
+    let healthy = !parts
+        .iter()
+        .flat_map(|(_, checks)| checks)
+        .any(Check::failed);
     if as_json {
         let mut report = json!({"healthy": healthy});
         parts.iter().for_each(|(name, checks)| {
@@ -108,7 +138,9 @@ async fn run(context: &Context, as_json: bool) -> Result<ExitCode> {
     } else {
         for (name, checks) in &parts {
             print(name)?;
-            checks.iter().try_for_each(|check| print(format!("  {check}")))?;
+            checks
+                .iter()
+                .try_for_each(|check| print(format!("  {check}")))?;
         }
     }
     Ok(ExitCode::from(u8::from(!healthy)))
@@ -118,7 +150,11 @@ async fn schema(context: &Context) -> Result<Vec<Check>> {
     let folder = tempfile::tempdir()?;
     let codex = Codex::find()?;
     let run = async |codex: &Codex, arguments: &[&str], out: Option<&Path>| {
-        program::output(codex.quiet().args(arguments).args(out), Duration::from_secs(60)).await
+        program::output(
+            codex.quiet().args(arguments).args(out),
+            Duration::from_secs(60),
+        )
+        .await
     };
     let version = text::name(
         String::from_utf8_lossy(&run(&codex, &["--version"], None).await?)
@@ -131,15 +167,46 @@ async fn schema(context: &Context) -> Result<Vec<Check>> {
     let other = Gate::new(context)
         .find(&mut Table::new(None))
         .filter(|daemon| daemon.version != version && daemon.version.starts_with(char::is_numeric));
-    let other = other.and_then(|daemon| Some((Codex { program: daemon.executable?, script: None }, daemon.version)));
-    let (server, server_version) = other.as_ref().map_or((&codex, &version), |(server, version)| (server, version));
-    checks.push(drift("the daemon of Codex", server_version, &VERIFIED_DAEMONS));
+    let other = other.and_then(|daemon| {
+        Some((
+            Codex {
+                program: daemon.executable?,
+                script: None,
+            },
+            daemon.version,
+        ))
+    });
+    let (server, server_version) = other
+        .as_ref()
+        .map_or((&codex, &version), |(server, version)| (server, version));
+    checks.push(drift(
+        "the daemon of Codex",
+        server_version,
+        &VERIFIED_DAEMONS,
+    ));
 
-    run(server, &["app-server", "generate-json-schema", "--experimental", "--out"], Some(folder.path())).await?;
-    run(&codex, &["app-server", "generate-internal-json-schema", "--out"], Some(folder.path())).await?;
+    run(
+        server,
+        &[
+            "app-server",
+            "generate-json-schema",
+            "--experimental",
+            "--out",
+        ],
+        Some(folder.path()),
+    )
+    .await?;
+    run(
+        &codex,
+        &["app-server", "generate-internal-json-schema", "--out"],
+        Some(folder.path()),
+    )
+    .await?;
     let read = |name: &str| -> Result<Value> {
-        serde_json::from_slice(&files::read(&folder.path().join(name), 64 * MIB).context(name.to_owned())?)
-            .context(name.to_owned())
+        serde_json::from_slice(
+            &files::read(&folder.path().join(name), 64 * MIB).context(name.to_owned())?,
+        )
+        .context(name.to_owned())
     };
     let protocol = [
         "ClientRequest.json",
@@ -151,14 +218,21 @@ async fn schema(context: &Context) -> Result<Vec<Check>> {
     findings.protocol(&protocol.into_iter().map(read).collect::<Result<Vec<_>>>()?);
     findings.rollouts(&read("RolloutLine.json")?);
     checks.extend(findings.missing.iter().map(|what| {
-        Check::fault(text::line(what), "update codex-discord-presence, or report this with your Codex version")
+        Check::fault(
+            text::line(what),
+            "update codex-discord-presence, or report this with your Codex version",
+        )
     }));
-    checks.extend(findings.new.iter().map(|what| Check::info(text::line(what))));
     checks.extend(
         findings
-            .missing
-            .is_empty()
-            .then(|| Check::ok("every method, field, value and line type that we rely on is there")),
+            .new
+            .iter()
+            .map(|what| Check::info(text::line(what))),
+    );
+    checks.extend(
+        findings.missing.is_empty().then(|| {
+            Check::ok("every method, field, value and line type that we rely on is there")
+        }),
     );
     Ok(checks)
 }
@@ -166,7 +240,10 @@ async fn schema(context: &Context) -> Result<Vec<Check>> {
 fn drift(what: &str, version: &str, verified: &[&str]) -> Check {
     match verified.contains(&version) {
         true => Check::ok(format!("{what} {version}: verified")),
-        false => Check::info(format!("{what} {version}: unverified (verified: {})", verified.join(", "))),
+        false => Check::info(format!(
+            "{what} {version}: unverified (verified: {})",
+            verified.join(", ")
+        )),
     }
 }
 
@@ -190,14 +267,24 @@ fn tags<'a>(schema: &'a Value, key: &str) -> Vec<&'a str> {
 fn definitions<'a>(files: &'a [Value], name: &str) -> Vec<&'a Value> {
     files
         .iter()
-        .flat_map(|file| [file["definitions"].get(name), file["definitions"]["v2"].get(name)])
+        .flat_map(|file| {
+            [
+                file["definitions"].get(name),
+                file["definitions"]["v2"].get(name),
+            ]
+        })
         .flatten()
         .collect()
 }
 
 fn has_word(schema: &Value, word: &str) -> bool {
-    let alternatives = ["oneOf", "anyOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
-    schema["enum"].as_array().is_some_and(|words| words.contains(&json!(word)))
+    let alternatives = ["oneOf", "anyOf"]
+        .into_iter()
+        .filter_map(|key| schema[key].as_array())
+        .flatten();
+    schema["enum"]
+        .as_array()
+        .is_some_and(|words| words.contains(&json!(word)))
         || tags(schema, "type").contains(&word)
         || { alternatives }.any(|own| has_word(own, word))
 }
@@ -211,19 +298,35 @@ impl Findings {
         has: fn(&Value, &str) -> bool,
     ) {
         let copies = definitions(files, name);
-        let lacking = parts.into_iter().filter(|part| copies.is_empty() || !copies.iter().all(|copy| has(copy, part)));
-        self.missing.extend(lacking.map(|part| format!("{name} lacks {part}")));
+        let lacking = parts
+            .into_iter()
+            .filter(|part| copies.is_empty() || !copies.iter().all(|copy| has(copy, part)));
+        self.missing
+            .extend(lacking.map(|part| format!("{name} lacks {part}")));
     }
 
     fn require_all(&mut self, files: &[Value], fields: Needs, words: Needs) {
-        fields.iter().for_each(|(name, fields)| self.require(files, name, fields.split(' '), has_field));
-        words.iter().for_each(|(name, words)| self.require(files, name, words.split(' '), has_word));
+        fields
+            .iter()
+            .for_each(|(name, fields)| self.require(files, name, fields.split(' '), has_field));
+        words
+            .iter()
+            .for_each(|(name, words)| self.require(files, name, words.split(' '), has_word));
     }
 
     fn protocol(&mut self, files: &[Value]) {
-        let requests = [COMMAND_APPROVAL, FILE_APPROVAL, PERMISSIONS_APPROVAL, QUESTION, MCP_FORM];
-        let used =
-            [CALLS.map(|(method, ..)| method).to_vec(), requests.to_vec(), [&NOTIFICATIONS[..], &OPTED_OUT].concat()];
+        let requests = [
+            COMMAND_APPROVAL,
+            FILE_APPROVAL,
+            PERMISSIONS_APPROVAL,
+            QUESTION,
+            MCP_FORM,
+        ];
+        let used = [
+            CALLS.map(|(method, ..)| method).to_vec(),
+            requests.to_vec(),
+            [&NOTIFICATIONS[..], &OPTED_OUT].concat(),
+        ];
         for (file, used) in files.iter().zip(used) {
             let offered = tags(file, "method");
             self.missing.extend(
@@ -232,8 +335,9 @@ impl Findings {
                     .map(|method| format!("the method {method} is gone")),
             );
         }
-        let is_known =
-            |method: &&str| requests.contains(method) || NOT_FOR_PEOPLE.contains(method) || !method.contains('/');
+        let is_known = |method: &&str| {
+            requests.contains(method) || NOT_FOR_PEOPLE.contains(method) || !method.contains('/')
+        };
         self.new.extend(
             tags(&files[1], "method")
                 .into_iter()
@@ -248,7 +352,9 @@ impl Findings {
                 .flatten()
                 .filter_map(Value::as_str);
             self.missing.extend(
-                required.filter(|field| !sent.contains(field)).map(|field| format!("{name} now requires {field}")),
+                required
+                    .filter(|field| !sent.contains(field))
+                    .map(|field| format!("{name} now requires {field}")),
             );
         }
         for (_, name, known) in ANSWERABLE {
@@ -256,11 +362,12 @@ impl Findings {
                 .into_iter()
                 .filter_map(|copy| copy["properties"].as_object())
                 .flat_map(|fields| fields.keys());
-            let unknown =
-                fields.filter(|field| !known.contains(&field.as_str()) && !REQUEST_IDS.contains(&field.as_str()));
-            self.new.extend(
-                unknown.map(|field| format!("{name} has the new field {field}; a request that uses it is read-only")),
-            );
+            let unknown = fields.filter(|field| {
+                !known.contains(&field.as_str()) && !REQUEST_IDS.contains(&field.as_str())
+            });
+            self.new.extend(unknown.map(|field| {
+                format!("{name} has the new field {field}; a request that uses it is read-only")
+            }));
         }
         self.require_all(files, PROTOCOL_FIELDS, PROTOCOL_WORDS);
     }

@@ -26,7 +26,11 @@ impl Calls {
 
     pub fn finish(&mut self, id: &str, at: Timestamp) -> Option<Activity> {
         let id = text::name(id);
-        let (_, activity) = self.pending.remove(self.pending.iter().position(|(pending, _)| *pending == id)?)?;
+        let (_, activity) = self.pending.remove(
+            self.pending
+                .iter()
+                .position(|(pending, _)| *pending == id)?,
+        )?;
         self.note(&activity, at);
         Some(activity)
     }
@@ -42,7 +46,10 @@ impl Calls {
     fn note(&mut self, activity: &Activity, at: Timestamp) {
         if !matches!(activity.kind, Kind::Thinking | Kind::Waiting) {
             self.recent.retain(|step| step.activity != *activity);
-            self.recent.push_front(Step { at, activity: activity.clone() });
+            self.recent.push_front(Step {
+                at,
+                activity: activity.clone(),
+            });
             self.recent.truncate(MOST_RECENT);
         }
     }
@@ -52,7 +59,8 @@ impl Calls {
     }
 
     pub fn asking(&self) -> bool {
-        self.current().is_some_and(|activity| activity.kind == Kind::Waiting)
+        self.current()
+            .is_some_and(|activity| activity.kind == Kind::Waiting)
     }
 
     pub fn pending(&self) -> u32 {

@@ -6,9 +6,9 @@ use anyhow::Result;
 use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
 use plugins_api::{
-    Action, Activity, Approval, Claim, ContextUse, Detail, Folder, GLOBAL_LIMIT, Kind, Ledger, Limits, Liveness,
-    PlanSignal, Progress, Provider, Reach, Report, Response, Scope, Source, SourcePlugin, Surface, Tokens, Window,
-    Witness,
+    Action, Activity, Approval, Claim, ContextUse, Detail, Folder, GLOBAL_LIMIT, Kind, Ledger,
+    Limits, Liveness, PlanSignal, Progress, Provider, Reach, Report, Response, Scope, Source,
+    SourcePlugin, Surface, Tokens, Window, Witness,
 };
 use tokio::time::{Instant, sleep_until};
 
@@ -62,14 +62,30 @@ impl Demo {
         let mut usage = Ledger::default();
         let input = |response: u64| 14_000 + response % 80 * 2_300;
         for response in 0..responses {
-            let tokens = Tokens::new(input(response), input(response) - 2_900, 0, 240 + response % 5 * 110, 0);
-            usage.record(Some(model), Response { tokens, ..Response::default() });
+            let tokens = Tokens::new(
+                input(response),
+                input(response) - 2_900,
+                0,
+                240 + response % 5 * 110,
+                0,
+            );
+            usage.record(
+                Some(model),
+                Response {
+                    tokens,
+                    ..Response::default()
+                },
+            );
         }
         Claim {
             id: format!("demo-{project}"),
             provider,
             surface: Some(Surface::Cli),
-            folder: Some(Folder { path: format!("/demo/{project}"), branch: Some("main".into()), ..Folder::default() }),
+            folder: Some(Folder {
+                path: format!("/demo/{project}"),
+                branch: Some("main".into()),
+                ..Folder::default()
+            }),
             model: Some(model.into()),
             started_at: Some(self.at(-2530)),
             last_activity: Some(since),
@@ -85,29 +101,48 @@ impl Demo {
 #[async_trait(?Send)]
 impl Source for Demo {
     async fn read(&mut self) -> Result<Report> {
-        let time_of = |step: u64| self.at((step as i64 - OPENING_STEP as i64) * STEP.as_secs() as i64);
+        let time_of =
+            |step: u64| self.at((step as i64 - OPENING_STEP as i64) * STEP.as_secs() as i64);
         let mut calls = Calls::default();
         for step in self.step.saturating_sub(SCRIPT.len() as u64)..=self.step {
             calls.abandon();
             let source = SCRIPT[step as usize % SCRIPT.len()];
-            if let Some(Call::Does(activity)) = (!source.is_empty()).then(|| script::direct("exec", source)) {
+            if let Some(Call::Does(activity)) =
+                (!source.is_empty()).then(|| script::direct("exec", source))
+            {
                 calls.begin("", activity, time_of(step));
             }
         }
-        let (now, doing) = (time_of(self.step), calls.current().cloned().unwrap_or(Kind::Thinking.into()));
+        let (now, doing) = (
+            time_of(self.step),
+            calls.current().cloned().unwrap_or(Kind::Thinking.into()),
+        );
         let shop = self.session(Provider::Codex, "shop", MODEL, 4 + self.step, doing, now);
-        let (waits, since) = self
-            .answered
-            .map_or((Kind::Approval.on(Some("command".into())), self.at(-125)), |at| (Kind::Waiting.into(), at));
+        let (waits, since) = self.answered.map_or(
+            (Kind::Approval.on(Some("command".into())), self.at(-125)),
+            |at| (Kind::Waiting.into(), at),
+        );
         let billing = self.session(Provider::Codex, "billing", "gpt-6.2-sol", 26, waits, since);
-        let api = self.session(Provider::Claude, "api", "claude-opus-5-6", 43, Kind::Waiting.into(), self.at(-850));
+        let api = self.session(
+            Provider::Claude,
+            "api",
+            "claude-opus-5-6",
+            43,
+            Kind::Waiting.into(),
+            self.at(-850),
+        );
 
         let details = [
             ("command", "npm install stripe"),
             ("in folder", "/demo/billing"),
             ("reason", "The sandbox has no network."),
         ];
-        let details = details.map(|(label, text)| Detail { label: label.into(), text: text.into() }).to_vec();
+        let details = details
+            .map(|(label, text)| Detail {
+                label: label.into(),
+                text: text.into(),
+            })
+            .to_vec();
         let approval = Approval {
             id: "demo".into(),
             session_id: billing.id.clone(),
@@ -115,14 +150,25 @@ impl Source for Demo {
             details,
             read_only: None,
         };
-        let window =
-            |minutes, left_percent, resets_in| Window { minutes, left_percent, resets_at: Some(self.at(resets_in)) };
+        let window = |minutes, left_percent, resets_in| Window {
+            minutes,
+            left_percent,
+            resets_at: Some(self.at(resets_in)),
+        };
         let windows = vec![window(300, 88, 9_000), window(10_080, 66, 300_000)];
         Ok(Report {
             sessions: vec![
-                Claim { effort: Some("high".into()), subagents: 2, recent: calls.recent(), ..shop },
+                Claim {
+                    effort: Some("high".into()),
+                    subagents: 2,
+                    recent: calls.recent(),
+                    ..shop
+                },
                 billing,
-                Claim { host: Some("build".into()), ..api },
+                Claim {
+                    host: Some("build".into()),
+                    ..api
+                },
             ],
             limits: vec![Limits {
                 limit_id: GLOBAL_LIMIT.into(),
@@ -132,8 +178,17 @@ impl Source for Demo {
                 windows,
                 credits: None,
             }],
-            plan: Some(PlanSignal { id: "pro".into(), scope: Scope::Global, observed_at: now }),
-            approvals: self.answered.is_none().then_some(approval).into_iter().collect(),
+            plan: Some(PlanSignal {
+                id: "pro".into(),
+                scope: Scope::Global,
+                observed_at: now,
+            }),
+            approvals: self
+                .answered
+                .is_none()
+                .then_some(approval)
+                .into_iter()
+                .collect(),
             ..Report::default()
         })
     }

@@ -44,17 +44,28 @@ struct Atoms {
 #[async_trait(?Send)]
 impl Source for GlobalState {
     async fn read(&mut self) -> Result<Report> {
-        let configured =
-            || toml::from_str::<CodexConfig>(&files::read_text(&self.config, MIB).ok()?).ok()?.service_tier;
+        let configured = || {
+            toml::from_str::<CodexConfig>(&files::read_text(&self.config, MIB).ok()?)
+                .ok()?
+                .service_tier
+        };
         // The state holds the app's prompt history and can be large, so it is streamed.
         let stored = || {
-            serde_json::from_reader::<_, State>(std::io::BufReader::new(files::open(&self.state).ok()?))
-                .ok()?
-                .atoms
-                .tier
+            serde_json::from_reader::<_, State>(std::io::BufReader::new(
+                files::open(&self.state).ok()?,
+            ))
+            .ok()?
+            .atoms
+            .tier
         };
-        let fast_by_default = matches!(configured().or_else(stored).as_deref(), Some("fast" | "priority"));
-        Ok(Report { fast_by_default, ..Report::default() })
+        let fast_by_default = matches!(
+            configured().or_else(stored).as_deref(),
+            Some("fast" | "priority")
+        );
+        Ok(Report {
+            fast_by_default,
+            ..Report::default()
+        })
     }
 
     async fn changed(&mut self) -> Result<()> {

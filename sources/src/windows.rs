@@ -44,7 +44,10 @@ impl Root for Windows {
             Some(profile) => profile,
             None => self.profile.insert(ask_windows().await?),
         };
-        let location = Location { codex_home: mounted.join(".codex"), foreign_home: Some(own_name.clone()) };
+        let location = Location {
+            codex_home: mounted.join(".codex"),
+            foreign_home: Some(own_name.clone()),
+        };
         Ok(Some(location)
             .filter(|location| location.codex_home != self.native && location.sessions().is_dir())
             .into_iter()
@@ -55,12 +58,25 @@ impl Root for Windows {
 /// The Windows user's name often differs from the Linux user's, so it is never guessed.
 async fn ask_windows() -> Result<(PathBuf, String)> {
     // A service's PATH lacks the Windows folders.
-    let shell = which::which("cmd.exe").unwrap_or_else(|_| "/mnt/c/Windows/System32/cmd.exe".into());
+    let shell =
+        which::which("cmd.exe").unwrap_or_else(|_| "/mnt/c/Windows/System32/cmd.exe".into());
     let mut echo = program::quiet(shell);
     // `/U` makes it print UTF-16 instead of the console's code page.
-    let output =
-        program::output(echo.args(["/D", "/U", "/C", "echo", "%USERPROFILE%"]), Duration::from_secs(5)).await?;
+    let output = program::output(
+        echo.args(["/D", "/U", "/C", "echo", "%USERPROFILE%"]),
+        Duration::from_secs(5),
+    )
+    .await?;
     let profile = encoding_rs::UTF_16LE.decode(&output).0.trim().to_owned();
-    ensure!(profile.contains(":\\"), "Windows did not name a profile folder: set plugins.windows.profile");
-    Ok((program::run("wslpath", &["-u", &profile]).await?.trim_end().into(), profile))
+    ensure!(
+        profile.contains(":\\"),
+        "Windows did not name a profile folder: set plugins.windows.profile"
+    );
+    Ok((
+        program::run("wslpath", &["-u", &profile])
+            .await?
+            .trim_end()
+            .into(),
+        profile,
+    ))
 }

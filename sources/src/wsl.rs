@@ -24,8 +24,12 @@ inventory::submit! {
 }
 
 fn wanted(context: &Context) -> bool {
-    let configured = context.config().section::<Wsl>(NAME).is_ok_and(|wsl| wsl.program != Wsl::default().program);
-    let allowed = switch("CODEX_PRESENCE_INCLUDE_WSL").or_else(|| switch("CC_PRESENCE_INCLUDE_WSL"));
+    let configured = context
+        .config()
+        .section::<Wsl>(NAME)
+        .is_ok_and(|wsl| wsl.program != Wsl::default().program);
+    let allowed =
+        switch("CODEX_PRESENCE_INCLUDE_WSL").or_else(|| switch("CC_PRESENCE_INCLUDE_WSL"));
     (cfg!(windows) || configured) && allowed.unwrap_or(true)
 }
 
@@ -41,7 +45,10 @@ struct Wsl {
 impl Default for Wsl {
     fn default() -> Self {
         // `\\wsl.localhost` is the same share, but stalls for seconds on versions that lack it.
-        Self { program: "wsl.exe".into(), share: r"\\wsl$".into() }
+        Self {
+            program: "wsl.exe".into(),
+            share: r"\\wsl$".into(),
+        }
     }
 }
 
@@ -50,7 +57,8 @@ impl Root for Wsl {
     /// Touching a stopped distribution's files starts it, so the list is fetched before every visit.
     async fn locations(&mut self) -> Result<Vec<Location>> {
         let mut list = program::quiet(&self.program);
-        list.args(["--list", "--quiet", "--running"]).env_remove("WSL_UTF8");
+        list.args(["--list", "--quiet", "--running"])
+            .env_remove("WSL_UTF8");
         let output = match tokio::time::timeout(Duration::from_secs(5), list.output()).await {
             Err(_) => anyhow::bail!("{} did not answer within 5 s", self.program),
             Ok(Ok(output)) if output.status.success() => output.stdout,
@@ -60,12 +68,27 @@ impl Root for Wsl {
         let (names, ..) = encoding_rs::UTF_16LE.decode(&output);
         let is_name = |name: &&str| {
             name.starts_with(char::is_alphanumeric)
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+                && name
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
         };
-        let is_utility = |name: &&str| UTILITY_DISTRIBUTIONS.iter().any(|utility| name.starts_with(utility));
-        let distributions = names.lines().map(str::trim).filter(|name| is_name(name) && !is_utility(name));
+        let is_utility = |name: &&str| {
+            UTILITY_DISTRIBUTIONS
+                .iter()
+                .any(|utility| name.starts_with(utility))
+        };
+        let distributions = names
+            .lines()
+            .map(str::trim)
+            .filter(|name| is_name(name) && !is_utility(name));
         Ok(distributions
-            .flat_map(|name| homes(&PathBuf::from(format!("{}{}{name}", self.share, std::path::MAIN_SEPARATOR))))
+            .flat_map(|name| {
+                homes(&PathBuf::from(format!(
+                    "{}{}{name}",
+                    self.share,
+                    std::path::MAIN_SEPARATOR
+                )))
+            })
             .collect())
     }
 }
@@ -75,7 +98,10 @@ fn homes(distribution: &Path) -> Vec<Location> {
         .filter_map(|home| Some((format!("/home/{}", home.file_name()?.to_str()?), home)));
     users
         .chain([("/root".into(), distribution.join("root"))])
-        .map(|(own_name, home)| Location { codex_home: home.join(".codex"), foreign_home: Some(own_name) })
+        .map(|(own_name, home)| Location {
+            codex_home: home.join(".codex"),
+            foreign_home: Some(own_name),
+        })
         .filter(|location| location.sessions().is_dir())
         .collect()
 }

@@ -21,10 +21,17 @@ struct CardFile {
 #[async_trait(?Send)]
 impl Sink<Public> for CardFile {
     async fn run(&mut self, mut port: Public) -> Result<()> {
-        let Some(path) = &self.path else { return Ok(()) };
+        let Some(path) = &self.path else {
+            return Ok(());
+        };
         while let Some(view) = port.feed.next().await {
-            let lines: Vec<_> =
-                view.card.iter().flat_map(|card| [&card.details, &card.state]).flatten().cloned().collect();
+            let lines: Vec<_> = view
+                .card
+                .iter()
+                .flat_map(|card| [&card.details, &card.state])
+                .flatten()
+                .cloned()
+                .collect();
             files::replace(path, lines.join("\n").as_bytes(), Keep::Derived)?;
         }
         Ok(())

@@ -10,23 +10,44 @@ use super::observer::Observer;
 use super::{paint, print_styled};
 
 async fn observe(context: Context) -> Result<Observer> {
-    Observer::open(Context { depth: Depth::Windows, ..context }, false, false).await
+    Observer::open(
+        Context {
+            depth: Depth::Windows,
+            ..context
+        },
+        false,
+        false,
+    )
+    .await
 }
 
 /// The session with this id, or the only one whose id starts so.
 pub fn find_session<'a>(snapshot: &'a Snapshot, id: &str) -> Result<&'a Session> {
-    let mut matching: Vec<_> = snapshot.sessions.iter().filter(|session| session.id == id).collect();
+    let mut matching: Vec<_> = snapshot
+        .sessions
+        .iter()
+        .filter(|session| session.id == id)
+        .collect();
     matching.sort_by_key(|session| session.host.is_some());
     if let Some(exact) = matching.first() {
         return Ok(exact);
     }
     // `pid:12` is not short for `pid:123`.
-    let abbreviates =
-        |session: &&Session| !id.is_empty() && !session.id.starts_with("pid:") && session.id.starts_with(id);
-    match snapshot.sessions.iter().filter(abbreviates).collect::<Vec<_>>()[..] {
+    let abbreviates = |session: &&Session| {
+        !id.is_empty() && !session.id.starts_with("pid:") && session.id.starts_with(id)
+    };
+    match snapshot
+        .sessions
+        .iter()
+        .filter(abbreviates)
+        .collect::<Vec<_>>()[..]
+    {
         [only] => Ok(only),
         [] => bail!("no session has the id {id}: see `{PROGRAM} sessions`"),
-        ref several => bail!("{} sessions have an id that starts with {id}", several.len()),
+        ref several => bail!(
+            "{} sessions have an id that starts with {id}",
+            several.len()
+        ),
     }
 }
 
@@ -39,16 +60,30 @@ pub async fn list_approvals(context: Context, as_json: bool) -> Result<()> {
     }
     let mut text = String::new();
     for approval in &snapshot.approvals {
-        let place = snapshot.sessions.iter().find(|session| session.id == approval.session_id).map(Session::place);
+        let place = snapshot
+            .sessions
+            .iter()
+            .find(|session| session.id == approval.session_id)
+            .map(Session::place);
         let title = format!("{}  {}", approval.id, approval.kind.replace('_', " "));
-        text +=
-            &format!("{} in {}\n", paint(Style::new().bold(), title), place.as_ref().unwrap_or(&approval.session_id));
+        text += &format!(
+            "{} in {}\n",
+            paint(Style::new().bold(), title),
+            place.as_ref().unwrap_or(&approval.session_id)
+        );
         for detail in &approval.details {
-            text += &format!("  {} {}\n", paint(Style::new().dimmed(), format!("{:>12} │", detail.label)), detail.text);
+            text += &format!(
+                "  {} {}\n",
+                paint(Style::new().dimmed(), format!("{:>12} │", detail.label)),
+                detail.text
+            );
         }
         text += &match &approval.read_only {
             Some(reason) => format!("  Answer this in Codex: {reason}.\n\n"),
-            None => format!("  {PROGRAM} approve {0}\n  {PROGRAM} decline {0}\n\n", approval.id),
+            None => format!(
+                "  {PROGRAM} approve {0}\n  {PROGRAM} decline {0}\n\n",
+                approval.id
+            ),
         };
     }
     Ok(print_styled(&text)?)
@@ -56,15 +91,25 @@ pub async fn list_approvals(context: Context, as_json: bool) -> Result<()> {
 
 pub async fn answer(context: Context, approval: String, approve: bool) -> Result<()> {
     let observer = observe(context).await?;
-    let pending = observer.snapshot.approvals.iter().any(|pending| pending.id == approval);
+    let pending = observer
+        .snapshot
+        .approvals
+        .iter()
+        .any(|pending| pending.id == approval);
     ensure!(
         pending,
         "no pending request has the id {approval}: it was answered or withdrawn, or the daemon has restarted"
     );
-    Ok(print(observer.act(Action::Answer { approval, approve }).await?)?)
+    Ok(print(
+        observer.act(Action::Answer { approval, approve }).await?,
+    )?)
 }
 
-pub async fn on_turn(context: Context, id: &str, action: impl FnOnce(String) -> Action) -> Result<()> {
+pub async fn on_turn(
+    context: Context,
+    id: &str,
+    action: impl FnOnce(String) -> Action,
+) -> Result<()> {
     let observer = observe(context).await?;
     let session = find_session(&observer.snapshot, id)?.id.clone();
     Ok(print(observer.act(action(session)).await?)?)

@@ -72,19 +72,25 @@ fn in_force(context: &Context) -> Result<Value> {
 }
 
 fn value_at<'a>(root: &'a Value, key: &str) -> Option<&'a Value> {
-    steps(key).iter().try_fold(root, |parent, step| parent.get(step))
+    steps(key)
+        .iter()
+        .try_fold(root, |parent, step| parent.get(step))
 }
 
 /// A plugin's defaults are only in the schema.
 fn get(context: &Context, key: &str) -> Result<Value> {
     let schema = reference::schema();
     let setting = reference::find(&schema, &steps(key)).with_context(|| not_a_setting(key))?;
-    Ok(value_at(&in_force(context)?, key).unwrap_or(&setting["default"]).clone())
+    Ok(value_at(&in_force(context)?, key)
+        .unwrap_or(&setting["default"])
+        .clone())
 }
 
 /// A mistyped key can be taken out too.
 fn is_known_or_written(context: &Context, key: &str) -> bool {
-    let content = Settings::load(context, None).ok().and_then(|settings| settings.origin.content);
+    let content = Settings::load(context, None)
+        .ok()
+        .and_then(|settings| settings.origin.content);
     reference::find(&reference::schema(), &steps(key)).is_some()
         || content.is_some_and(|content| value_at(&content, key).or(content.get(key)).is_some())
 }
@@ -103,7 +109,9 @@ fn typed(key: &str, value: &str) -> Result<Value> {
     Ok(match parsed {
         Ok(Value::String(quoted)) if value.starts_with('"') => quoted.into(),
         Ok(parsed) if !value.trim().is_empty() && (!is("string") || parsed.is_null()) => parsed,
-        Err(_) if is("array") && !value.contains(['[', '{']) => value.split(',').map(str::trim).collect(),
+        Err(_) if is("array") && !value.contains(['[', '{']) => {
+            value.split(',').map(str::trim).collect()
+        }
         _ => value.into(),
     })
 }

@@ -9,7 +9,8 @@ use futures_util::future::join_all;
 use plugins_api::sys::print;
 use plugins_api::sys::program::Codex;
 use plugins_api::{
-    Audience, Check, Context, Delivery, Level, PROGRAM, Problem, PublicSettings, Reach, SinkPlugin, Snapshot, text,
+    Audience, Check, Context, Delivery, Level, PROGRAM, Problem, PublicSettings, Reach, SinkPlugin,
+    Snapshot, text,
 };
 use serde_json::json;
 
@@ -26,15 +27,25 @@ pub async fn run(context: Context, as_json: bool) -> Result<ExitCode> {
     let (settings, of_config) = load(&context)?;
     let running = running_snapshot(&context).await;
     let mut hub = Hub::new(context, settings, &[Reach::Local, Reach::Remote], false);
-    let sinks = registry::sinks().into_iter().filter(|plugin| hub.context().config().enables(plugin.info.name));
-    let of_sinks = join_all(sinks.map(|plugin| check_sink(plugin, hub.context().clone())).collect::<Vec<_>>());
+    let sinks = registry::sinks()
+        .into_iter()
+        .filter(|plugin| hub.context().config().enables(plugin.info.name));
+    let of_sinks = join_all(
+        sinks
+            .map(|plugin| check_sink(plugin, hub.context().clone()))
+            .collect::<Vec<_>>(),
+    );
     let of_sources = async {
         hub.settle(DEADLINE).await;
         hub.plugins().check_sources(CHECK_TIME).await
     };
     let (of_sources, of_sinks) = tokio::join!(of_sources, of_sinks);
 
-    let own = [("config", of_config), ("codex", vec![check_codex()]), ("instance", check_instance(running.as_deref()))];
+    let own = [
+        ("config", of_config),
+        ("codex", vec![check_codex()]),
+        ("instance", check_instance(running.as_deref())),
+    ];
     let groups = own.into_iter().chain(of_sources).chain(of_sinks);
     let clean = |check: Check| Check {
         message: text::line(&check.message),
@@ -43,12 +54,26 @@ pub async fn run(context: Context, as_json: bool) -> Result<ExitCode> {
     };
     let mut rows: Vec<Problem> = groups
         .flat_map(|(plugin, checks)| {
-            checks.into_iter().map(move |check| Problem { plugin: plugin.into(), check: clean(check) })
+            checks.into_iter().map(move |check| Problem {
+                plugin: plugin.into(),
+                check: clean(check),
+            })
         })
         .collect();
-    for problem in hub.snapshot().problems.iter().chain(running.iter().flat_map(|running| &running.problems)) {
-        if !rows.iter().any(|row| row.check.message == problem.check.message) {
-            let after = rows.iter().rposition(|row| row.plugin == problem.plugin).map_or(rows.len(), |index| index + 1);
+    for problem in hub
+        .snapshot()
+        .problems
+        .iter()
+        .chain(running.iter().flat_map(|running| &running.problems))
+    {
+        if !rows
+            .iter()
+            .any(|row| row.check.message == problem.check.message)
+        {
+            let after = rows
+                .iter()
+                .rposition(|row| row.plugin == problem.plugin)
+                .map_or(rows.len(), |index| index + 1);
             rows.insert(after, problem.clone());
         }
     }
@@ -56,13 +81,27 @@ pub async fn run(context: Context, as_json: bool) -> Result<ExitCode> {
 
     let failed = rows.iter().filter(|row| row.check.failed()).count();
     if as_json {
-        let sources = registry::sources().into_iter().map(|plugin| (plugin.info.name, "source"));
+        let sources = registry::sources()
+            .into_iter()
+            .map(|plugin| (plugin.info.name, "source"));
         let kind = |plugin: &SinkPlugin| {
-            if matches!(plugin.audience, Audience::Public(_)) { "public sink" } else { "local sink" }
+            if matches!(plugin.audience, Audience::Public(_)) {
+                "public sink"
+            } else {
+                "local sink"
+            }
         };
-        let sinks = registry::sinks().into_iter().map(|plugin| (plugin.info.name, kind(plugin)));
-        let plugins: Vec<_> = sources.chain(sinks).map(|(name, kind)| json!({"name": name, "kind": kind})).collect();
-        print(format!("{:#}", json!({"healthy": failed == 0, "checks": rows, "plugins": plugins})))?;
+        let sinks = registry::sinks()
+            .into_iter()
+            .map(|plugin| (plugin.info.name, kind(plugin)));
+        let plugins: Vec<_> = sources
+            .chain(sinks)
+            .map(|(name, kind)| json!({"name": name, "kind": kind}))
+            .collect();
+        print(format!(
+            "{:#}",
+            json!({"healthy": failed == 0, "checks": rows, "plugins": plugins})
+        ))?;
     } else {
         let verdict = if failed == 0 {
             "All is well.".into()
@@ -71,7 +110,11 @@ pub async fn run(context: Context, as_json: bool) -> Result<ExitCode> {
         };
         print_styled(&(rows.iter().map(row).collect::<String>() + "\n" + &verdict))?;
     }
-    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if failed == 0 {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 fn row(Problem { plugin, check }: &Problem) -> String {
@@ -81,8 +124,16 @@ fn row(Problem { plugin, check }: &Problem) -> String {
         Level::Warning => ("warning", AnsiColor::Yellow),
         Level::Fault => ("fault", AnsiColor::Red),
     };
-    let fix = check.fix.as_ref().map(|fix| format!("{:25}fix: {fix}\n", "")).unwrap_or_default();
-    format!("{} {plugin:<16} {}\n{fix}", paint(colour.on_default(), format!("{word:<7}")), check.message)
+    let fix = check
+        .fix
+        .as_ref()
+        .map(|fix| format!("{:25}fix: {fix}\n", ""))
+        .unwrap_or_default();
+    format!(
+        "{} {plugin:<16} {}\n{fix}",
+        paint(colour.on_default(), format!("{word:<7}")),
+        check.message
+    )
 }
 
 /// The other checks go on with the defaults if the file is broken.
@@ -91,7 +142,10 @@ fn load(context: &Context) -> Result<(Settings, Vec<Check>)> {
     let settings = match Settings::load(context, None) {
         Ok(settings) => settings,
         Err(error) => {
-            let fault = Check::fault(format!("{error:#}"), "correct it; nothing is published until then");
+            let fault = Check::fault(
+                format!("{error:#}"),
+                "correct it; nothing is published until then",
+            );
             return Ok((Settings::defaults(context, None)?, vec![fault]));
         }
     };
@@ -100,9 +154,13 @@ fn load(context: &Context) -> Result<(Settings, Vec<Check>)> {
     } else {
         "no file, so the defaults apply".into()
     })];
-    let unknown = reference::unknown_keys(&reference::schema(), settings.origin.content.as_ref().unwrap_or(&json!({})));
+    let unknown = reference::unknown_keys(
+        &reference::schema(),
+        settings.origin.content.as_ref().unwrap_or(&json!({})),
+    );
     let ignored = unknown.iter().filter(|key| !key.starts_with("privacy."));
-    checks.extend(ignored.map(|key| Check::info(format!("{key} is not a setting, and is ignored"))));
+    checks
+        .extend(ignored.map(|key| Check::info(format!("{key} is not a setting, and is ignored"))));
     checks.extend(
         (!settings.config.presence_enabled)
             .then(|| Check::info(format!("publishing is paused until `{PROGRAM} resume`"))),
@@ -121,29 +179,43 @@ fn check_codex() -> Check {
 }
 
 fn check_instance(running: Option<&Snapshot>) -> Vec<Check> {
-    let Some((snapshot, running)) = running.and_then(|snapshot| snapshot.running.map(|running| (snapshot, running)))
+    let Some((snapshot, running)) =
+        running.and_then(|snapshot| snapshot.running.map(|running| (snapshot, running)))
     else {
-        return vec![Check::info(format!("not running; start `{PROGRAM}`, or run `{PROGRAM} service install`"))];
+        return vec![Check::info(format!(
+            "not running; start `{PROGRAM}`, or run `{PROGRAM} service install`"
+        ))];
     };
     let delivery = match &snapshot.discord {
-        Some(Delivery::Rejected { reason }) => {
-            Some(Check::fault(format!("the card was rejected: {reason}"), "check the `display` and `discord` settings"))
-        }
+        Some(Delivery::Rejected { reason }) => Some(Check::fault(
+            format!("the card was rejected: {reason}"),
+            "check the `display` and `discord` settings",
+        )),
         Some(Delivery::Unreachable { reason }) => Some(Check::warning(
             format!("the card is not delivered: {reason}"),
             "it is retried by itself; see the rows below",
         )),
         _ => None,
     };
-    [Check::ok(format!("running (pid {})", running.pid))].into_iter().chain(delivery).collect()
+    [Check::ok(format!("running (pid {})", running.pid))]
+        .into_iter()
+        .chain(delivery)
+        .collect()
 }
 
 /// Begins at once, on a thread of its own.
-fn check_sink(plugin: &'static SinkPlugin, context: Context) -> impl Future<Output = (&'static str, Vec<Check>)> {
+fn check_sink(
+    plugin: &'static SinkPlugin,
+    context: Context,
+) -> impl Future<Output = (&'static str, Vec<Check>)> {
     let name = plugin.info.name;
     let checks = on_thread(name, async move || {
         Ok(match plugin.audience {
-            Audience::Public(create) => create(&PublicSettings::new(&context.config(), name))?.check().await,
+            Audience::Public(create) => {
+                create(&PublicSettings::new(&context.config(), name))?
+                    .check()
+                    .await
+            }
             Audience::Local(create) => create(&context)?.check().await,
         })
     });
@@ -154,7 +226,10 @@ fn check_sink(plugin: &'static SinkPlugin, context: Context) -> impl Future<Outp
         (
             name,
             checks.unwrap_or_else(|error| {
-                vec![Check::fault(format!("{error:#}"), format!("check plugins.{name} in the config"))]
+                vec![Check::fault(
+                    format!("{error:#}"),
+                    format!("check plugins.{name} in the config"),
+                )]
             }),
         )
     }

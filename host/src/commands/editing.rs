@@ -13,7 +13,10 @@ use crate::settings;
 /// Through the running instance if one answers, so that the change holds by the time that we return.
 /// Gives any remarks for the user.
 pub async fn edit(context: &Context, edit: Edit) -> Result<String> {
-    let request = Request::Edit { edit: edit.clone(), deadline: Timestamp::now() + INSTANCE_WAIT };
+    let request = Request::Edit {
+        edit: edit.clone(),
+        deadline: Timestamp::now() + INSTANCE_WAIT,
+    };
     match observer::ask(context, &request).await {
         Some(outcome) => outcome.map_err(|error| anyhow!(error)),
         None => settings::edit::save(context, &[], &edit),

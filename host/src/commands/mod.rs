@@ -15,7 +15,8 @@ use std::io::Write;
 
 /// Prints text that has colours in it, which go unless it reaches a terminal that wants them.
 fn print_styled(text: &str) -> std::io::Result<()> {
-    let mut plain = anstream::AutoStream::new(Vec::new(), anstream::AutoStream::choice(&std::io::stdout()));
+    let mut plain =
+        anstream::AutoStream::new(Vec::new(), anstream::AutoStream::choice(&std::io::stdout()));
     plain.write_all(text.trim_end().as_bytes())?;
     plugins_api::sys::print(String::from_utf8_lossy(&plain.into_inner()))
 }

@@ -32,12 +32,22 @@ enum Origin {
 impl Observer {
     /// With `follow`, [`Self::next`] gives later snapshots. Remote hosts are only contacted if `remote`.
     pub async fn open(context: Context, remote: bool, follow: bool) -> Result<Self> {
-        let reaches: &[Reach] = if remote { &[Reach::Local, Reach::Remote] } else { &[Reach::Local] };
+        let reaches: &[Reach] = if remote {
+            &[Reach::Local, Reach::Remote]
+        } else {
+            &[Reach::Local]
+        };
         let (origin, snapshot) = match attach(&context).await {
             Some(attached) => attached,
             None => own_sources(&context, reaches, follow).await?,
         };
-        Ok(Self { context, reaches, follow, origin, snapshot })
+        Ok(Self {
+            context,
+            reaches,
+            follow,
+            origin,
+            snapshot,
+        })
     }
 
     /// Waits for a snapshot that may differ. Instances may come and go meanwhile.
@@ -45,7 +55,10 @@ impl Observer {
         match &mut self.origin {
             Origin::Instance(connection) => match connection.receive().await {
                 Ok(snapshot) => self.snapshot = snapshot,
-                Err(_) => (self.origin, self.snapshot) = own_sources(&self.context, self.reaches, self.follow).await?,
+                Err(_) => {
+                    (self.origin, self.snapshot) =
+                        own_sources(&self.context, self.reaches, self.follow).await?
+                }
             },
             Origin::Sources(hub) => {
                 hub.step().await;
@@ -77,8 +90,15 @@ impl Observer {
 
 /// The running instance's answer, if there is one.
 pub async fn ask(context: &Context, request: &Request) -> Option<Outcome> {
-    let wait = if matches!(request, Request::Act(_)) { DEADLINE } else { INSTANCE_WAIT };
-    timeout(wait, Connection::open(context, request).await?.receive()).await.ok()?.ok()
+    let wait = if matches!(request, Request::Act(_)) {
+        DEADLINE
+    } else {
+        INSTANCE_WAIT
+    };
+    timeout(wait, Connection::open(context, request).await?.receive())
+        .await
+        .ok()?
+        .ok()
 }
 
 pub async fn running_snapshot(context: &Context) -> Option<Arc<Snapshot>> {
@@ -103,8 +123,17 @@ async fn attach(context: &Context) -> Option<(Origin, Arc<Snapshot>)> {
     Some((Origin::Instance(connection), snapshot))
 }
 
-async fn own_sources(context: &Context, reaches: &'static [Reach], follow: bool) -> Result<(Origin, Arc<Snapshot>)> {
-    let mut hub = Hub::new(context.clone(), Settings::load(context, None)?, reaches, follow);
+async fn own_sources(
+    context: &Context,
+    reaches: &'static [Reach],
+    follow: bool,
+) -> Result<(Origin, Arc<Snapshot>)> {
+    let mut hub = Hub::new(
+        context.clone(),
+        Settings::load(context, None)?,
+        reaches,
+        follow,
+    );
     let running = instance::running_pid(context).map(|pid| Running { pid });
     if follow {
         while !hub.snapshot().scanned {
@@ -113,7 +142,13 @@ async fn own_sources(context: &Context, reaches: &'static [Reach], follow: bool)
     } else {
         hub.settle(DEADLINE).await;
     }
-    let snapshot =
-        if running.is_some() { Arc::new(Snapshot { running, ..(*hub.snapshot()).clone() }) } else { hub.snapshot() };
+    let snapshot = if running.is_some() {
+        Arc::new(Snapshot {
+            running,
+            ..(*hub.snapshot()).clone()
+        })
+    } else {
+        hub.snapshot()
+    };
     Ok((Origin::Sources(Box::new(hub)), snapshot))
 }

@@ -24,13 +24,17 @@ pub async fn pause(context: &Context) -> Result<()> {
     let is_gone = timeout(CLEAR_WAIT, card_gone(context)).await.is_ok();
     let remarks = edited?;
     if !is_gone {
-        let pid = instance::running_pid(context).map(|pid| format!(" (pid {pid})")).unwrap_or_default();
+        let pid = instance::running_pid(context)
+            .map(|pid| format!(" (pid {pid})"))
+            .unwrap_or_default();
         bail!(
             "the pause is saved, but the card may still be up: the running instance{pid} has not confirmed that it \
             is gone. If that is stopped, as by Ctrl+Z, continue or end it"
         );
     }
-    print(format!("Paused: nothing is published until `{PROGRAM} resume`."))?;
+    print(format!(
+        "Paused: nothing is published until `{PROGRAM} resume`."
+    ))?;
     Ok(print_remarks(&remarks)?)
 }
 
@@ -77,14 +81,23 @@ pub async fn hide(context: &Context, options: HideOptions) -> Result<()> {
         _ => RuleMode::Hide,
     };
     let folder = whole_path(context, &options.path)?;
-    let rule = FolderRule { path: repository_of_worktree(&folder).unwrap_or(folder), mode, alias: options.alias };
+    let rule = FolderRule {
+        path: repository_of_worktree(&folder).unwrap_or(folder),
+        mode,
+        alias: options.alias,
+    };
     Ok(print_remarks(&edit(context, Edit::AddRule(rule)).await?)?)
 }
 
 pub async fn unhide(context: &Context, path: &str) -> Result<()> {
     let folder = whole_path(context, path)?;
-    let folders = repository_of_worktree(&folder).into_iter().chain([folder]).collect();
-    Ok(print_remarks(&edit(context, Edit::RemoveRules(folders)).await?)?)
+    let folders = repository_of_worktree(&folder)
+        .into_iter()
+        .chain([folder])
+        .collect();
+    Ok(print_remarks(
+        &edit(context, Edit::RemoveRules(folders)).await?,
+    )?)
 }
 
 /// Another system's path, and a pattern for any place, stay as they are.
@@ -96,7 +109,11 @@ fn whole_path(context: &Context, typed: &str) -> Result<String> {
         return Ok(typed.into());
     }
     let path = std::path::absolute(context.expand(typed))?;
-    let path = if path.iter().any(|part| part == "..") { without_symlinks(&path) } else { path.components().collect() };
+    let path = if path.iter().any(|part| part == "..") {
+        without_symlinks(&path)
+    } else {
+        path.components().collect()
+    };
     Ok(path.to_string_lossy().into_owned())
 }
 

@@ -61,7 +61,11 @@ pub async fn run(mut context: Context, mut options: Options) -> Result<ExitCode>
         context.peer_rules = serde_json::from_reader(std::io::stdin().lock().take(MIB)).ok();
         options.peer_sent_rules = context.peer_rules.is_some();
     }
-    context.depth = if options.details { Depth::Whole } else { Depth::Windows };
+    context.depth = if options.details {
+        Depth::Whole
+    } else {
+        Depth::Windows
+    };
     if let Some(Command::Focus { id }) = &options.command {
         return focus(context, id, options.remote).await;
     }
@@ -69,14 +73,20 @@ pub async fn run(mut context: Context, mut options: Options) -> Result<ExitCode>
     let own_host = gethostname::gethostname().to_string_lossy().into_owned();
     if !options.watch {
         print(render(&observer.snapshot, &options, &own_host))?;
-        for problem in observer.snapshot.problems.iter().filter(|problem| options.remote && problem.check.failed()) {
+        for problem in observer
+            .snapshot
+            .problems
+            .iter()
+            .filter(|problem| options.remote && problem.check.failed())
+        {
             eprintln!("{}: {}", problem.plugin, problem.check.message);
         }
         observer.close().await;
         return Ok(ExitCode::SUCCESS);
     }
     // Repeating the output tells a reader over SSH that the link is alive, and tells us when it is not.
-    let (outputs, mut latest) = tokio::sync::watch::channel(render(&observer.snapshot, &options, &own_host));
+    let (outputs, mut latest) =
+        tokio::sync::watch::channel(render(&observer.snapshot, &options, &own_host));
     let follow = async {
         loop {
             observer.next().await?;
@@ -85,8 +95,11 @@ pub async fn run(mut context: Context, mut options: Options) -> Result<ExitCode>
         }
     };
     let repeat = async {
-        let clear =
-            if std::io::stdout().is_terminal() && !options.json && !options.json_v2 { "\x1b[2J\x1b[H" } else { "" };
+        let clear = if std::io::stdout().is_terminal() && !options.json && !options.json_v2 {
+            "\x1b[2J\x1b[H"
+        } else {
+            ""
+        };
         loop {
             print(format!("{clear}{}", *latest.borrow_and_update()))?;
             tokio::select! { _ = latest.changed() => {}, () = wake::tick() => {} }
@@ -98,7 +111,10 @@ pub async fn run(mut context: Context, mut options: Options) -> Result<ExitCode>
 async fn focus(context: Context, id: &str, remote: bool) -> Result<ExitCode> {
     let mut observer = Observer::open(context.clone(), remote, false).await?;
     // Over SSH we are somebody's remote host, and never go on to a further one.
-    if !remote && find_session(&observer.snapshot, id).is_err() && variable("SSH_CONNECTION").is_none() {
+    if !remote
+        && find_session(&observer.snapshot, id).is_err()
+        && variable("SSH_CONNECTION").is_none()
+    {
         observer = Observer::open(context, true, false).await?;
     }
     let outcome = match find_session(&observer.snapshot, id) {
@@ -116,17 +132,34 @@ async fn focus(context: Context, id: &str, remote: bool) -> Result<ExitCode> {
 }
 
 fn render(snapshot: &Snapshot, options: &Options, own_host: &str) -> String {
-    let titles = options.titles.unwrap_or_else(|| variable("SSH_CONNECTION").is_none());
+    let titles = options
+        .titles
+        .unwrap_or_else(|| variable("SSH_CONNECTION").is_none());
     let verdict = options.peer_sent_rules;
-    let listed = snapshot
-        .sessions
-        .iter()
-        .filter(|session| session.liveness != Liveness::Ended && (options.remote || session.host.is_none()));
+    let listed = snapshot.sessions.iter().filter(|session| {
+        session.liveness != Liveness::Ended && (options.remote || session.host.is_none())
+    });
     let mut rows: Vec<_> = listed
-        .map(|session| (Row::new(session, own_host, Parts { titles, details: options.details, verdict }), session))
+        .map(|session| {
+            (
+                Row::new(
+                    session,
+                    own_host,
+                    Parts {
+                        titles,
+                        details: options.details,
+                        verdict,
+                    },
+                ),
+                session,
+            )
+        })
         .collect();
     rows.sort_by_key(|(row, _)| {
-        (row.state != "active", std::cmp::Reverse(row.more.last_activity_at.or(row.more.started_at)))
+        (
+            row.state != "active",
+            std::cmp::Reverse(row.more.last_activity_at.or(row.more.started_at)),
+        )
     });
     if options.json || options.json_v2 {
         let mut array: Value = rows
@@ -137,7 +170,11 @@ fn render(snapshot: &Snapshot, options: &Options, own_host: &str) -> String {
         if options.pretty {
             array.sort_all_objects();
         }
-        return if options.pretty { format!("{array:#}") } else { array.to_string() };
+        return if options.pretty {
+            format!("{array:#}")
+        } else {
+            array.to_string()
+        };
     }
     if rows.is_empty() {
         return "No agent sessions.".into();
@@ -147,17 +184,39 @@ fn render(snapshot: &Snapshot, options: &Options, own_host: &str) -> String {
         let details = [
             ("DOING", Some(session.doing())),
             ("MODEL", label::model(session)),
-            ("TOKENS", session.tokens.map(|tokens| label::tokens(tokens.total))),
+            (
+                "TOKENS",
+                session.tokens.map(|tokens| label::tokens(tokens.total)),
+            ),
             ("COST", session.cost_label()),
-            ("CONTEXT", session.context.and_then(|context| context.left_percent).map(|left| format!("{left}% left"))),
+            (
+                "CONTEXT",
+                session
+                    .context
+                    .and_then(|context| context.left_percent)
+                    .map(|left| format!("{left}% left")),
+            ),
         ];
         let usual = [
-            ("STATE", Some(if session.needs_you { "waiting".into() } else { row.state.clone() })),
+            (
+                "STATE",
+                Some(if session.needs_you {
+                    "waiting".into()
+                } else {
+                    row.state.clone()
+                }),
+            ),
             ("PROVIDER", Some(word(&row.provider))),
             ("DIALECT", row.more.dialect.as_ref().map(word)),
             ("SOURCE", row.more.source.clone()),
             ("PROJECT", session.project.clone()),
-            ("ACTIVITY", session.last_activity.or(session.started_at).map(|at| label::age(at, now))),
+            (
+                "ACTIVITY",
+                session
+                    .last_activity
+                    .or(session.started_at)
+                    .map(|at| label::age(at, now)),
+            ),
         ];
         let host = options.remote.then(|| ("HOST", row.more.host.clone()));
         usual
@@ -173,13 +232,32 @@ fn render(snapshot: &Snapshot, options: &Options, own_host: &str) -> String {
 /// Each row has the same titled cells.
 fn table(rows: Vec<Vec<(&str, Option<String>)>>) -> String {
     let titles = rows[0].iter().map(|(title, _)| title.to_string()).collect();
-    let body =
-        rows.into_iter().map(|row| row.into_iter().map(|(_, cell)| cell.unwrap_or_else(|| "—".into())).collect());
+    let body = rows.into_iter().map(|row| {
+        row.into_iter()
+            .map(|(_, cell)| cell.unwrap_or_else(|| "—".into()))
+            .collect()
+    });
     let lines: Vec<Vec<String>> = std::iter::once(titles).chain(body).collect();
-    let widths: Vec<usize> =
-        (0..lines[0].len()).map(|column| lines.iter().map(|line| line[column].width()).max().unwrap_or(0)).collect();
+    let widths: Vec<usize> = (0..lines[0].len())
+        .map(|column| {
+            lines
+                .iter()
+                .map(|line| line[column].width())
+                .max()
+                .unwrap_or(0)
+        })
+        .collect();
     let line = |cells: &Vec<String>| {
-        cells.iter().zip(&widths).map(|(cell, &width)| text::pad(cell, width)).collect::<Vec<_>>().join("  ")
+        cells
+            .iter()
+            .zip(&widths)
+            .map(|(cell, &width)| text::pad(cell, width))
+            .collect::<Vec<_>>()
+            .join("  ")
     };
-    lines.iter().map(|cells| line(cells).trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+    lines
+        .iter()
+        .map(|cells| line(cells).trim_end().to_owned())
+        .collect::<Vec<_>>()
+        .join("\n")
 }

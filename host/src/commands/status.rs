@@ -42,9 +42,15 @@ enum Escape {
 }
 
 pub async fn run(context: Context, options: Options) -> Result<()> {
-    let source = options.format.as_deref().or(options.waybar.then_some(WAYBAR_TEXT));
+    let source = options
+        .format
+        .as_deref()
+        .or(options.waybar.then_some(WAYBAR_TEXT));
     let known = [&CARD_FIELDS[..], &OWN_FIELDS].concat();
-    let template = source.map(|source| Template::parse(source, &known)).transpose().context("--format")?;
+    let template = source
+        .map(|source| Template::parse(source, &known))
+        .transpose()
+        .context("--format")?;
     let mut observer = Observer::open(context, false, options.watch).await?;
     let mut last = None;
     loop {
@@ -58,9 +64,15 @@ pub async fn run(context: Context, options: Options) -> Result<()> {
                 value["approvals"] = snapshot
                     .approvals
                     .iter()
-                    .map(|own| json!({"id": own.id, "session_id": own.session_id, "kind": own.kind}))
+                    .map(
+                        |own| json!({"id": own.id, "session_id": own.session_id, "kind": own.kind}),
+                    )
                     .collect();
-                if options.watch { value.to_string() } else { format!("{value:#}") }
+                if options.watch {
+                    value.to_string()
+                } else {
+                    format!("{value:#}")
+                }
             }
             None => status_text::report(snapshot, Timestamp::now()),
         };
@@ -69,7 +81,11 @@ pub async fn run(context: Context, options: Options) -> Result<()> {
                 print(&output)?;
             } else {
                 if options.watch {
-                    print(if std::io::stdout().is_terminal() { "\x1b[2J\x1b[H" } else { "" })?;
+                    print(if std::io::stdout().is_terminal() {
+                        "\x1b[2J\x1b[H"
+                    } else {
+                        ""
+                    })?;
                 }
                 print_styled(&output)?;
             }
@@ -84,19 +100,31 @@ pub async fn run(context: Context, options: Options) -> Result<()> {
 
 /// A bar has room for one session: one that needs the user, else the card's, else the first that is open.
 fn featured(snapshot: &Snapshot) -> Option<&Session> {
-    let open = snapshot.sessions.iter().filter(|session| session.liveness != Liveness::Ended);
+    let open = snapshot
+        .sessions
+        .iter()
+        .filter(|session| session.liveness != Liveness::Ended);
     open.min_by_key(|session| {
-        (!session.needs_you, !session.activity.kind.is_working(), Some(&session.id) != snapshot.leader.as_ref())
+        (
+            !session.needs_you,
+            !session.activity.kind.is_working(),
+            Some(&session.id) != snapshot.leader.as_ref(),
+        )
     })
 }
 
 fn line(snapshot: &Snapshot, template: &Template, escape: Option<Escape>) -> String {
     let session = featured(snapshot);
-    let own_account = session.is_none_or(|session| session.provider == Provider::Codex && session.host.is_none());
+    let own_account =
+        session.is_none_or(|session| session.provider == Provider::Codex && session.host.is_none());
     let fields = Fields {
         session: session.cloned(),
         activity: session.map(Session::doing),
-        plan: snapshot.plan.as_ref().filter(|_| own_account).map(|plan| plan.label.clone()),
+        plan: snapshot
+            .plan
+            .as_ref()
+            .filter(|_| own_account)
+            .map(|plan| plan.label.clone()),
         limits: snapshot.limits.clone().filter(|_| own_account),
         counts: Counts::of(&snapshot.sessions),
     };
@@ -119,16 +147,37 @@ fn line(snapshot: &Snapshot, template: &Template, escape: Option<Escape>) -> Str
 
 fn waybar(snapshot: &Snapshot, template: &Template) -> String {
     let counts = Counts::of(&snapshot.sessions);
-    let classes = [(counts.needs_you, "needs-you"), (counts.working, "working"), (counts.waiting, "waiting")];
-    let class = classes.iter().find(|(count, _)| *count > 0).map_or("idle", |(_, class)| class);
-    let rows = snapshot
-        .sessions
+    let classes = [
+        (counts.needs_you, "needs-you"),
+        (counts.working, "working"),
+        (counts.waiting, "waiting"),
+    ];
+    let class = classes
         .iter()
-        .map(|session| format!("{} {}: {}", session.provider.id(), session.place(), session.doing()));
-    let tooltip = text::escape_markup(&[counts.to_string()].into_iter().chain(rows).collect::<Vec<_>>().join("\n"));
+        .find(|(count, _)| *count > 0)
+        .map_or("idle", |(_, class)| class);
+    let rows = snapshot.sessions.iter().map(|session| {
+        format!(
+            "{} {}: {}",
+            session.provider.id(),
+            session.place(),
+            session.doing()
+        )
+    });
+    let tooltip = text::escape_markup(
+        &[counts.to_string()]
+            .into_iter()
+            .chain(rows)
+            .collect::<Vec<_>>()
+            .join("\n"),
+    );
     let mut module = json!({"text": line(snapshot, template, Some(Escape::Pango)), "tooltip": tooltip, "class": class, "alt": class});
-    if let Some(left) =
-        snapshot.limits.iter().flat_map(|limits| &limits.windows).map(|window| window.left_percent).min()
+    if let Some(left) = snapshot
+        .limits
+        .iter()
+        .flat_map(|limits| &limits.windows)
+        .map(|window| window.left_percent)
+        .min()
     {
         module["percentage"] = left.into();
     }

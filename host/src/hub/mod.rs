@@ -11,8 +11,8 @@ use plugins_api::config::Config;
 use plugins_api::sys::files::Stamp;
 use plugins_api::sys::wake::{TICK, next_multiple};
 use plugins_api::{
-    Audience, Check, Command, Context, Feed, Local, Mode, Order, Outcome, Plan, Problem, Public, PublicSettings,
-    PublicView, Reach, Running, Snapshot, text,
+    Audience, Check, Command, Context, Feed, Local, Mode, Order, Outcome, Plan, Problem, Public,
+    PublicSettings, PublicView, Reach, Running, Snapshot, text,
 };
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep_until};
@@ -63,7 +63,12 @@ type Channel<T> = (mpsc::UnboundedSender<T>, mpsc::UnboundedReceiver<T>);
 
 impl Hub {
     /// Starts the sources. With `follow` they and the settings are watched; without, each is read once.
-    pub fn new(mut context: Context, settings: Settings, reaches: &'static [Reach], follow: bool) -> Self {
+    pub fn new(
+        mut context: Context,
+        settings: Settings,
+        reaches: &'static [Reach],
+        follow: bool,
+    ) -> Self {
         let config = watch::Sender::new(settings.config.clone());
         context.config = config.subscribe();
         let mut hub = Self {
@@ -94,7 +99,8 @@ impl Hub {
             hub.cached_plan = hub.memory.plan.as_ref().map(|(id, _)| id.clone());
         }
         let storage = if real { Storage::File } else { Storage::Memory };
-        hub.keeper = follow.then(|| Keeper::spawn(hub.context.clone(), hub.settings.clone(), storage));
+        hub.keeper =
+            follow.then(|| Keeper::spawn(hub.context.clone(), hub.settings.clone(), storage));
         hub
     }
 
@@ -122,10 +128,19 @@ impl Hub {
         let config = &self.settings.config;
         for plugin in registry::sources() {
             let name = plugin.info.name;
-            let wanted = self.reaches.contains(&plugin.reach) && config.enables(name) && (plugin.wanted)(&self.context);
-            self.plugins.ensure(name, wanted.then(|| (config.raw_section(name), None)), |report| {
-                Plugin::Source(SourceWorker::spawn(plugin, self.context.clone(), self.follow, report), plugin.reach)
-            });
+            let wanted = self.reaches.contains(&plugin.reach)
+                && config.enables(name)
+                && (plugin.wanted)(&self.context);
+            self.plugins.ensure(
+                name,
+                wanted.then(|| (config.raw_section(name), None)),
+                |report| {
+                    Plugin::Source(
+                        SourceWorker::spawn(plugin, self.context.clone(), self.follow, report),
+                        plugin.reach,
+                    )
+                },
+            );
         }
     }
 
@@ -134,34 +149,57 @@ impl Hub {
         let config = &self.settings.config;
         for plugin in registry::sinks() {
             let name = plugin.info.name;
-            let wanted = self.mode.is_some_and(|mode| plugin.modes.contains(&mode)) && config.enables(name);
-            let public = || matches!(plugin.audience, Audience::Public(_)).then(|| PublicSettings::new(config, name));
-            self.plugins.ensure(name, wanted.then(|| (config.raw_section(name), public())), |report| {
-                Plugin::Sink(match plugin.audience {
-                    Audience::Public(create) => {
-                        let (settings, views) = (PublicSettings::new(config, name), self.views.subscribe());
-                        let config_path = self.context.config_path();
-                        Worker::spawn(name, report.clone(), async move |stop| {
-                            let path = config_path.clone();
-                            let is_outdated =
-                                Box::new(move |view: &PublicView| Stamp::of_file(&path) != view.config_stamp);
-                            let report = report.clone();
-                            let delivery = Box::new(move |delivery| report(News::Delivery(delivery)));
-                            create(&settings)?
-                                .run(Public { feed: Feed::new(views.clone(), stop), delivery, is_outdated })
-                                .await
-                        })
-                    }
-                    Audience::Local(create) => {
-                        let (context, snapshots, commands) =
-                            (self.context.clone(), self.snapshots.subscribe(), self.commands.0.clone());
-                        Worker::spawn(name, report, async move |stop| {
-                            let feed = Feed::new(snapshots.clone(), stop);
-                            create(&context)?.run(Local { feed, commands: commands.clone() }).await
-                        })
-                    }
-                })
-            });
+            let wanted =
+                self.mode.is_some_and(|mode| plugin.modes.contains(&mode)) && config.enables(name);
+            let public = || {
+                matches!(plugin.audience, Audience::Public(_))
+                    .then(|| PublicSettings::new(config, name))
+            };
+            self.plugins.ensure(
+                name,
+                wanted.then(|| (config.raw_section(name), public())),
+                |report| {
+                    Plugin::Sink(match plugin.audience {
+                        Audience::Public(create) => {
+                            let (settings, views) =
+                                (PublicSettings::new(config, name), self.views.subscribe());
+                            let config_path = self.context.config_path();
+                            Worker::spawn(name, report.clone(), async move |stop| {
+                                let path = config_path.clone();
+                                let is_outdated = Box::new(move |view: &PublicView| {
+                                    Stamp::of_file(&path) != view.config_stamp
+                                });
+                                let report = report.clone();
+                                let delivery =
+                                    Box::new(move |delivery| report(News::Delivery(delivery)));
+                                create(&settings)?
+                                    .run(Public {
+                                        feed: Feed::new(views.clone(), stop),
+                                        delivery,
+                                        is_outdated,
+                                    })
+                                    .await
+                            })
+                        }
+                        Audience::Local(create) => {
+                            let (context, snapshots, commands) = (
+                                self.context.clone(),
+                                self.snapshots.subscribe(),
+                                self.commands.0.clone(),
+                            );
+                            Worker::spawn(name, report, async move |stop| {
+                                let feed = Feed::new(snapshots.clone(), stop);
+                                create(&context)?
+                                    .run(Local {
+                                        feed,
+                                        commands: commands.clone(),
+                                    })
+                                    .await
+                            })
+                        }
+                    })
+                },
+            );
         }
     }
 
@@ -184,7 +222,11 @@ impl Hub {
         match command {
             Command::Quit | Command::Yield => {
                 reply.send(Ok("stopping".into())).ok();
-                return Some(if command == Command::Quit { Exit::Quit } else { Exit::Yield });
+                return Some(if command == Command::Quit {
+                    Exit::Quit
+                } else {
+                    Exit::Yield
+                });
             }
             Command::Act(action) => {
                 let outcome = self.plugins.act(action);
@@ -207,27 +249,51 @@ impl Hub {
     }
 
     fn has_old_verdicts(&self) -> bool {
-        let claims = self.plugins.reports().into_iter().flat_map(|(_, report)| &report.sessions);
+        let claims = self
+            .plugins
+            .reports()
+            .into_iter()
+            .flat_map(|(_, report)| &report.sessions);
         claims
             .filter_map(|claim| claim.verdict.as_ref())
             .any(|verdict| verdict.rules_digest != self.settings.rules_digest)
     }
 
     fn publish(&mut self) {
-        if let Some(due) = self.verdicts_due.filter(|&due| Instant::now() < due && self.has_old_verdicts()) {
+        if let Some(due) = self
+            .verdicts_due
+            .filter(|&due| Instant::now() < due && self.has_old_verdicts())
+        {
             self.next_resolve = due;
             return;
         }
         let now = Timestamp::now();
-        let resolved = resolve(&self.plugins.reports(), &self.settings, self.context.timing, &self.memory, now);
+        let resolved = resolve(
+            &self.plugins.reports(),
+            &self.settings,
+            self.context.timing,
+            &self.memory,
+            now,
+        );
         let mut snapshot = resolved.snapshot;
         let ruled_before = std::mem::replace(&mut self.memory, resolved.memory).ruled;
 
-        let patience = self.started + if snapshot.leader.is_some() { BRIEF_WAIT } else { SCAN_WAIT };
-        snapshot.scanned =
-            self.snapshots.borrow().scanned || self.plugins.all_local_heard() || Instant::now() >= patience;
+        let patience = self.started
+            + if snapshot.leader.is_some() {
+                BRIEF_WAIT
+            } else {
+                SCAN_WAIT
+            };
+        snapshot.scanned = self.snapshots.borrow().scanned
+            || self.plugins.all_local_heard()
+            || Instant::now() >= patience;
         snapshot.card.take_if(|_| !snapshot.scanned);
-        snapshot.running = self.mode.filter(|&mode| mode != Mode::Demo).map(|_| Running { pid: std::process::id() });
+        snapshot.running = self
+            .mode
+            .filter(|&mode| mode != Mode::Demo)
+            .map(|_| Running {
+                pid: std::process::id(),
+            });
         snapshot.discord = self.plugins.delivery();
         snapshot.unsaved = self.settings.origin.unsaved.clone();
         snapshot.problems.splice(..0, self.own_problems());
@@ -239,7 +305,9 @@ impl Hub {
         }
 
         // The tick caps the sleep, so that a laptop that was suspended catches up.
-        let soonest = resolved.next.map(|next| Instant::now() + next.duration_since(now).unsigned_abs().min(TICK));
+        let soonest = resolved
+            .next
+            .map(|next| Instant::now() + next.duration_since(now).unsigned_abs().min(TICK));
         self.next_resolve = [soonest, (!snapshot.scanned).then_some(patience)]
             .into_iter()
             .flatten()
@@ -254,22 +322,37 @@ impl Hub {
     /// No new card goes out while a save of the config, which may hide it, is still to be read.
     fn show_card(&self, snapshot: &Snapshot) {
         let config_stamp = self.settings.origin.stamp;
-        let view = PublicView { card: snapshot.card.clone(), hidings: self.hidings, config_stamp };
+        let view = PublicView {
+            card: snapshot.card.clone(),
+            hidings: self.hidings,
+            config_stamp,
+        };
         let is_new = **self.views.borrow() != view;
-        if is_new && (view.card.is_none() || Stamp::of_file(&self.context.config_path()) == config_stamp) {
+        if is_new
+            && (view.card.is_none() || Stamp::of_file(&self.context.config_path()) == config_stamp)
+        {
             self.views.send_replace(Arc::new(view));
         }
     }
 
     fn own_problems(&self) -> Vec<Problem> {
-        let of_settings = self.settings.problems(&self.context).into_iter().map(|check| ("config", check));
+        let of_settings = self
+            .settings
+            .problems(&self.context)
+            .into_iter()
+            .map(|check| ("config", check));
         let of_plugins = self.plugins.troubles().map(|(name, trouble)| {
-            let fix = format!("it is retried by itself; to turn it off, set plugins.{name}.enabled to false");
+            let fix = format!(
+                "it is retried by itself; to turn it off, set plugins.{name}.enabled to false"
+            );
             (name, Check::warning(trouble, fix))
         });
         let problem = |(plugin, check): (&str, Check)| Problem {
             plugin: plugin.into(),
-            check: Check { message: text::line(&check.message), ..check },
+            check: Check {
+                message: text::line(&check.message),
+                ..check
+            },
         };
         of_settings.chain(of_plugins).map(problem).collect()
     }
@@ -278,14 +361,22 @@ impl Hub {
         if let Some(plan) = plan.filter(|plan| plan.source == plugins_api::PlanSource::Telemetry)
             && self.cached_plan.as_ref() != Some(&plan.id)
         {
-            let (context, id) = (self.context.clone(), self.cached_plan.insert(plan.id.clone()).clone());
+            let (context, id) = (
+                self.context.clone(),
+                self.cached_plan.insert(plan.id.clone()).clone(),
+            );
             tokio::task::spawn_blocking(move || plan_cache::write(&context, &id, now));
         }
     }
 
     /// Runs until every source has given a complete report or failed, or until the deadline.
     pub async fn settle(&mut self, within: Duration) {
-        self.plugins.settle(self.started + SCAN_WAIT + Duration::from_secs(1), Instant::now() + within).await;
+        self.plugins
+            .settle(
+                self.started + SCAN_WAIT + Duration::from_secs(1),
+                Instant::now() + within,
+            )
+            .await;
         self.publish();
     }
 

@@ -40,12 +40,20 @@ struct Slot {
 
 impl Slot {
     fn source(&self) -> Option<(&SourceWorker, Reach)> {
-        if let Plugin::Source(worker, reach) = &self.running { Some((worker, *reach)) } else { None }
+        if let Plugin::Source(worker, reach) = &self.running {
+            Some((worker, *reach))
+        } else {
+            None
+        }
     }
 
     fn trouble(&self) -> Option<String> {
-        let stalled = self.source().is_some_and(|(worker, _)| worker.reading_for() > STALLED);
-        self.failure.clone().or_else(|| stalled.then(|| "is stuck reading".into()))
+        let stalled = self
+            .source()
+            .is_some_and(|(worker, _)| worker.reading_for() > STALLED);
+        self.failure
+            .clone()
+            .or_else(|| stalled.then(|| "is stuck reading".into()))
     }
 
     /// A source that has neither reported nor failed.
@@ -66,11 +74,20 @@ pub struct Plugins {
 
 impl Plugins {
     pub fn new() -> Self {
-        Self { slots: BTreeMap::new(), generations: 0, news: mpsc::unbounded_channel() }
+        Self {
+            slots: BTreeMap::new(),
+            generations: 0,
+            news: mpsc::unbounded_channel(),
+        }
     }
 
     /// Starts, restarts or stops one plugin, unless it already is as `wanted`.
-    pub fn ensure(&mut self, name: &'static str, wanted: Option<Recipe>, start: impl FnOnce(Reporter) -> Plugin) {
+    pub fn ensure(
+        &mut self,
+        name: &'static str,
+        wanted: Option<Recipe>,
+        start: impl FnOnce(Reporter) -> Plugin,
+    ) {
         if self.slots.get(name).map(|slot| &slot.made_from) == wanted.as_ref() {
             return;
         }
@@ -79,8 +96,17 @@ impl Plugins {
             self.generations += 1;
             let (generation, news) = (self.generations, self.news.0.clone());
             let running = start(Arc::new(move |item| _ = news.send((generation, item))));
-            self.slots
-                .insert(name, Slot { generation, made_from, running, report: None, delivery: None, failure: None });
+            self.slots.insert(
+                name,
+                Slot {
+                    generation,
+                    made_from,
+                    running,
+                    report: None,
+                    delivery: None,
+                    failure: None,
+                },
+            );
         }
     }
 
@@ -94,11 +120,19 @@ impl Plugins {
     }
 
     fn hear(&mut self, (generation, news): (u64, News)) {
-        let Some(slot) = self.slots.values_mut().find(|slot| slot.generation == generation) else { return };
+        let Some(slot) = self
+            .slots
+            .values_mut()
+            .find(|slot| slot.generation == generation)
+        else {
+            return;
+        };
         match news {
             News::Report(report) => (slot.report, slot.failure) = (Some(*report), None),
             News::Delivery(delivery) => slot.delivery = delivery,
-            News::Failed(error) => (slot.report, slot.delivery, slot.failure) = (None, None, Some(error)),
+            News::Failed(error) => {
+                (slot.report, slot.delivery, slot.failure) = (None, None, Some(error))
+            }
             News::Recovered if slot.source().is_none() => slot.failure = None,
             News::Recovered => {}
         }
@@ -106,8 +140,16 @@ impl Plugins {
 
     /// Listens until no source is silent or counting. A silent one is stuck, and is given up on sooner.
     pub async fn settle(&mut self, if_silent: Instant, deadline: Instant) {
-        while self.slots.values().any(|slot| slot.is_silent() || slot.is_counting()) {
-            let deadline = if self.slots.values().any(Slot::is_counting) { deadline } else { deadline.min(if_silent) };
+        while self
+            .slots
+            .values()
+            .any(|slot| slot.is_silent() || slot.is_counting())
+        {
+            let deadline = if self.slots.values().any(Slot::is_counting) {
+                deadline
+            } else {
+                deadline.min(if_silent)
+            };
             if timeout_at(deadline, self.listen()).await.is_err() {
                 break;
             }
@@ -118,20 +160,33 @@ impl Plugins {
     }
 
     pub fn all_local_heard(&self) -> bool {
-        let is_local = |slot: &Slot| slot.source().is_some_and(|(_, reach)| reach != Reach::Remote);
-        !self.slots.values().any(|slot| is_local(slot) && slot.is_silent())
+        let is_local = |slot: &Slot| {
+            slot.source()
+                .is_some_and(|(_, reach)| reach != Reach::Remote)
+        };
+        !self
+            .slots
+            .values()
+            .any(|slot| is_local(slot) && slot.is_silent())
     }
 
     fn sound(&self) -> impl Iterator<Item = (&'static str, &Slot)> {
-        self.slots.iter().filter(|(_, slot)| slot.trouble().is_none()).map(|(name, slot)| (*name, slot))
+        self.slots
+            .iter()
+            .filter(|(_, slot)| slot.trouble().is_none())
+            .map(|(name, slot)| (*name, slot))
     }
 
     pub fn reports(&self) -> Vec<(&'static str, &Report)> {
-        self.sound().filter_map(|(name, slot)| Some((name, slot.report.as_ref()?))).collect()
+        self.sound()
+            .filter_map(|(name, slot)| Some((name, slot.report.as_ref()?)))
+            .collect()
     }
 
     pub fn troubles(&self) -> impl Iterator<Item = (&'static str, String)> {
-        self.slots.iter().filter_map(|(name, slot)| Some((*name, slot.trouble()?)))
+        self.slots
+            .iter()
+            .filter_map(|(name, slot)| Some((*name, slot.trouble()?)))
     }
 
     pub fn delivery(&self) -> Option<Delivery> {
@@ -153,7 +208,8 @@ impl Plugins {
     /// Offers an action to every source. At most one takes it up.
     pub fn act(&self, action: Action) -> impl Future<Output = Outcome> + use<> {
         let asked = self.ask_sources(|reply| Request::Act(action.clone(), reply));
-        let mut answers: FuturesUnordered<_> = asked.into_iter().map(|(_, answer)| answer).collect();
+        let mut answers: FuturesUnordered<_> =
+            asked.into_iter().map(|(_, answer)| answer).collect();
         let first_taker = async move {
             while let Some(answer) = answers.next().await {
                 if let Ok(Some(result)) = answer {
@@ -162,24 +218,40 @@ impl Plugins {
             }
             Err("no running source can do that: see `doctor`".into())
         };
-        async { timeout(ACTION_WAIT, first_taker).await.unwrap_or_else(|_| Err("no answer in time".into())) }
+        async {
+            timeout(ACTION_WAIT, first_taker)
+                .await
+                .unwrap_or_else(|_| Err("no answer in time".into()))
+        }
     }
 
     /// Each running source's rows for `doctor`.
     pub async fn check_sources(&self, within: Duration) -> Vec<(&'static str, Vec<Check>)> {
         let wait = |(name, answer)| async move {
             let checks = timeout(within, answer).await.ok().and_then(Result::ok);
-            (name, checks.unwrap_or_else(|| vec![Check::warning("its checks did not finish", "run `doctor` again")]))
+            (
+                name,
+                checks.unwrap_or_else(|| {
+                    vec![Check::warning(
+                        "its checks did not finish",
+                        "run `doctor` again",
+                    )]
+                }),
+            )
         };
         join_all(self.ask_sources(Request::Check).into_iter().map(wait)).await
     }
 
     /// Waits briefly for what has something to tidy up: sinks, and sources that run other programs.
     pub async fn stop(self) {
-        let stopping = self.slots.into_values().filter_map(|slot| match slot.running {
-            Plugin::Sink(worker) | Plugin::Source(SourceWorker { worker, .. }, Reach::Remote) => Some(worker.stop()),
-            Plugin::Source(..) => None,
-        });
+        let stopping = self
+            .slots
+            .into_values()
+            .filter_map(|slot| match slot.running {
+                Plugin::Sink(worker)
+                | Plugin::Source(SourceWorker { worker, .. }, Reach::Remote) => Some(worker.stop()),
+                Plugin::Source(..) => None,
+            });
         timeout(STOP_WAIT, join_all(stopping)).await.ok();
     }
 }

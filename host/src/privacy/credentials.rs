@@ -20,16 +20,26 @@ fn is_in(list: &str, word: &str) -> bool {
 pub fn holds_credentials(file: &ComparablePath) -> bool {
     let name = file.parts().next_back().unwrap_or_default();
     let mut extensions = name.trim_start_matches('.').split('.').skip(1);
-    let is_data = extensions.clone().last().is_none_or(|extension| is_in(DATA_EXTENSIONS, extension));
+    let is_data = extensions
+        .clone()
+        .last()
+        .is_none_or(|extension| is_in(DATA_EXTENSIONS, extension));
     // `server.key.bak` is a key, and `user.key.ts` is not.
     let has_key_extension = if is_data {
         extensions.any(|extension| is_in(EXTENSIONS, extension))
     } else {
-        extensions.last().is_some_and(|extension| is_in(EXTENSIONS, extension))
+        extensions
+            .last()
+            .is_some_and(|extension| is_in(EXTENSIONS, extension))
     };
     has_key_extension
         || is_in(NAMES, name)
-        || BEGINNINGS.split_ascii_whitespace().any(|beginning| name.starts_with(beginning))
-        || is_data && WORDS.split_ascii_whitespace().any(|word| name.contains(word))
+        || BEGINNINGS
+            .split_ascii_whitespace()
+            .any(|beginning| name.starts_with(beginning))
+        || is_data
+            && WORDS
+                .split_ascii_whitespace()
+                .any(|word| name.contains(word))
         || file.parts().any(|folder| is_in(FOLDERS, folder))
 }

@@ -75,7 +75,14 @@ impl Examiner {
     /// Those of `rules` that cover a folder of this system.
     pub fn rules_for(&mut self, folder: &str, rules: &[FolderRule]) -> Vec<FolderRule> {
         self.adopt(rules);
-        self.finding(folder, &System { home: self.home.clone(), mounts: Mounts::default() }).rules
+        self.finding(
+            folder,
+            &System {
+                home: self.home.clone(),
+                mounts: Mounts::default(),
+            },
+        )
+        .rules
     }
 
     /// Gives a verdict to each claim that has a folder.
@@ -86,7 +93,10 @@ impl Examiner {
                 Some(_) => self.remote_verdict(claim, folder),
                 None => self.local_verdict(claim, folder),
             });
-            claim.verdict = verdict.map(|verdict| Verdict { rules_digest: self.digest, ..verdict });
+            claim.verdict = verdict.map(|verdict| Verdict {
+                rules_digest: self.digest,
+                ..verdict
+            });
         }
         self.real_areas.clear();
     }
@@ -94,17 +104,33 @@ impl Examiner {
     /// The host's own verdict, if it gave one, and what the names tell without its disk.
     fn remote_verdict(&self, claim: &Claim, folder: &Folder) -> Verdict {
         let mut verdict = claim.verdict.clone().unwrap_or_default();
-        let names = folder.aliases.iter().chain([&folder.path]).flat_map(|name| ComparablePath::meanings(name));
+        let names = folder
+            .aliases
+            .iter()
+            .chain([&folder.path])
+            .flat_map(|name| ComparablePath::meanings(name));
         let names: Vec<_> = names.collect();
-        let homes: Vec<_> = folder.home.iter().map(|home| ComparablePath::new(home)).collect();
-        let covering = self.rules.iter().filter(|rule| names.iter().any(|name| rule.covers(name, &homes)));
-        verdict.rules.extend(covering.map(|rule| rule.setting.clone()));
+        let homes: Vec<_> = folder
+            .home
+            .iter()
+            .map(|home| ComparablePath::new(home))
+            .collect();
+        let covering = self
+            .rules
+            .iter()
+            .filter(|rule| names.iter().any(|name| rule.covers(name, &homes)));
+        verdict
+            .rules
+            .extend(covering.map(|rule| rule.setting.clone()));
         verdict
     }
 
     fn local_verdict(&mut self, claim: &Claim, folder: &Folder) -> Verdict {
         let home = folder.home.clone().unwrap_or_else(|| self.home.clone());
-        let system = System { home, mounts: folder.mounts.clone() };
+        let system = System {
+            home,
+            mounts: folder.mounts.clone(),
+        };
         let mut verdict = Verdict::default();
         let activities = claim.progress.iter().map(|progress| &progress.activity);
         for activity in activities.chain(claim.recent.first().map(|step| &step.activity)) {
@@ -113,12 +139,20 @@ impl Examiner {
             }
         }
         if self.rules.is_empty() {
-            return Verdict { is_certain: true, ..verdict };
+            return Verdict {
+                is_certain: true,
+                ..verdict
+            };
         }
         let own = self.finding(&folder.path, &system);
         verdict.is_certain = own.is_folder && own.is_complete;
         verdict.is_pending = claim.is_skimmed;
-        for path in claim.visited.iter().chain(&folder.aliases).chain([&folder.path]) {
+        for path in claim
+            .visited
+            .iter()
+            .chain(&folder.aliases)
+            .chain([&folder.path])
+        {
             for rule in self.finding(path, &system).rules {
                 if !verdict.rules.contains(&rule) {
                     verdict.rules.push(rule);
@@ -126,7 +160,11 @@ impl Examiner {
             }
         }
         for subagent in &claim.subagents_elsewhere {
-            if !subagent.visited.iter().all(|path| self.is_free_of_rules(path, folder, &system)) {
+            if !subagent
+                .visited
+                .iter()
+                .all(|path| self.is_free_of_rules(path, folder, &system))
+            {
                 verdict.withheld.subagents += 1;
                 verdict.withheld_usage.absorb(&subagent.usage);
             }
@@ -137,7 +175,9 @@ impl Examiner {
     /// A subagent's worktree is removed when it is done. One inside the session's own folder is still known.
     fn is_free_of_rules(&mut self, path: &str, session: &Folder, system: &System) -> bool {
         let finding = self.finding(path, system);
-        let is_inside = ComparablePath::new(path).below(&ComparablePath::new(&session.path)).is_some();
+        let is_inside = ComparablePath::new(path)
+            .below(&ComparablePath::new(&session.path))
+            .is_some();
         finding.rules.is_empty() && finding.is_complete && (finding.is_folder || is_inside)
     }
 
@@ -145,7 +185,11 @@ impl Examiner {
         if activity.path.is_none() {
             return false;
         }
-        let written = activity.clone().in_folder(&session.path).path.unwrap_or_default();
+        let written = activity
+            .clone()
+            .in_folder(&session.path)
+            .path
+            .unwrap_or_default();
         let path = match written.strip_prefix('~') {
             Some(rest) if rest.starts_with(['/', '\\']) => format!("{}{rest}", system.home),
             // Another user's home.
@@ -170,16 +214,27 @@ impl Examiner {
     fn look_at(&mut self, path: &str, system: &System) -> Finding {
         let reached = system.mounts.reach(path);
         let on_disk = match &reached {
-            None => Names { all: Vec::new(), is_incomplete: true },
+            None => Names {
+                all: Vec::new(),
+                is_incomplete: true,
+            },
             // Without rules, repositories do not matter.
-            Some(reached) if self.rules.is_empty() => {
-                Names { all: vec![without_symlinks(reached)], is_incomplete: false }
-            }
+            Some(reached) if self.rules.is_empty() => Names {
+                all: vec![without_symlinks(reached)],
+                is_incomplete: false,
+            },
             Some(reached) => Names::of(reached, &system.mounts),
         };
         let mut names = ComparablePath::meanings(path);
-        names.extend(on_disk.all.iter().map(|name| ComparablePath::new(&name.to_string_lossy())));
-        let is_private = |name: &ComparablePath| holds_credentials(name) || name.as_str().contains(NAMED_AFTER_PROMPTS);
+        names.extend(
+            on_disk
+                .all
+                .iter()
+                .map(|name| ComparablePath::new(&name.to_string_lossy())),
+        );
+        let is_private = |name: &ComparablePath| {
+            holds_credentials(name) || name.as_str().contains(NAMED_AFTER_PROMPTS)
+        };
         Finding {
             rules: self.rules_covering(&names, system),
             is_folder: reached.is_some_and(|reached| reached.is_dir()),
@@ -190,14 +245,28 @@ impl Examiner {
 
     fn rules_covering(&mut self, names: &[ComparablePath], system: &System) -> Vec<FolderRule> {
         let real_areas = self.real_areas.entry(system.clone()).or_insert_with(|| {
-            let own_system = System { home: self.home.clone(), mounts: Mounts::default() };
-            let systems = if *system == own_system { vec![system] } else { vec![system, &own_system] };
-            let of_rule = |rule: &Rule| systems.iter().flat_map(|on| rule.real_areas(&on.home, &on.mounts)).collect();
+            let own_system = System {
+                home: self.home.clone(),
+                mounts: Mounts::default(),
+            };
+            let systems = if *system == own_system {
+                vec![system]
+            } else {
+                vec![system, &own_system]
+            };
+            let of_rule = |rule: &Rule| {
+                systems
+                    .iter()
+                    .flat_map(|on| rule.real_areas(&on.home, &on.mounts))
+                    .collect()
+            };
             self.rules.iter().map(of_rule).collect()
         });
         let homes = [&system.home, &self.home].map(|home| ComparablePath::new(home));
         let covering = self.rules.iter().zip(real_areas).filter(|(rule, areas)| {
-            names.iter().any(|name| rule.covers(name, &homes) || areas.iter().any(|area| area.covers(name)))
+            names
+                .iter()
+                .any(|name| rule.covers(name, &homes) || areas.iter().any(|area| area.covers(name)))
         });
         covering.map(|(rule, _)| rule.setting.clone()).collect()
     }

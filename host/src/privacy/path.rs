@@ -18,7 +18,9 @@ impl ComparablePath {
             match part.trim() {
                 ".." => drop(parts.pop()),
                 // Windows ignores dots at the end of a name.
-                name => parts.extend(Some(name.trim_end_matches(['.', ' '])).filter(|name| !name.is_empty())),
+                name => parts.extend(
+                    Some(name.trim_end_matches(['.', ' '])).filter(|name| !name.is_empty()),
+                ),
             }
         }
         Self(parts.iter().flat_map(|part| ["/", part]).collect())
@@ -27,7 +29,11 @@ impl ComparablePath {
     /// Each folder that `path` may mean. Codex on Windows writes a WSL project's `/home/a` as `C:\home\a`.
     pub fn meanings(path: &str) -> Vec<Self> {
         let without_drive = split_drive(path.trim_start_matches(r"\\?\")).map(|(_, rest)| rest);
-        [path].into_iter().chain(without_drive).map(Self::new).collect()
+        [path]
+            .into_iter()
+            .chain(without_drive)
+            .map(Self::new)
+            .collect()
     }
 
     /// Empty for the root, and otherwise starting with `/`.
@@ -41,7 +47,10 @@ impl ComparablePath {
 
     /// This path and each folder above it.
     pub fn ancestors(&self) -> impl Iterator<Item = &str> {
-        self.0.match_indices('/').map(|(end, _)| &self.0[..end]).chain([self.as_str()])
+        self.0
+            .match_indices('/')
+            .map(|(end, _)| &self.0[..end])
+            .chain([self.as_str()])
     }
 
     /// What follows `folder`, if this is in it.
@@ -54,7 +63,9 @@ impl ComparablePath {
     pub fn below_any_home(&self) -> Option<Self> {
         let parts: Vec<&str> = self.parts().collect();
         let rest = match &parts[..] {
-            ["home" | "users", _, rest @ ..] | ["var", "home", _, rest @ ..] | ["root", rest @ ..] => rest,
+            ["home" | "users", _, rest @ ..]
+            | ["var", "home", _, rest @ ..]
+            | ["root", rest @ ..] => rest,
             ["mnt", _, "users", _, rest @ ..] => rest,
             _ => return None,
         };
@@ -68,19 +79,42 @@ fn fold(text: &str) -> String {
         return text.to_ascii_lowercase();
     }
     let normalizer = ComposingNormalizerBorrowed::new_nfkc();
-    let recased = |c: char| c.to_lowercase().flat_map(char::to_uppercase).flat_map(char::to_lowercase);
-    let one_case: String = normalizer.normalize(text).chars().flat_map(recased).collect();
-    normalizer.normalize(&one_case).chars().filter(|c| c.width() != Some(0)).collect()
+    let recased = |c: char| {
+        c.to_lowercase()
+            .flat_map(char::to_uppercase)
+            .flat_map(char::to_lowercase)
+    };
+    let one_case: String = normalizer
+        .normalize(text)
+        .chars()
+        .flat_map(recased)
+        .collect();
+    normalizer
+        .normalize(&one_case)
+        .chars()
+        .filter(|c| c.width() != Some(0))
+        .collect()
 }
 
 /// Spells a drive or a WSL share as WSL itself does. `path` is in lower case, with `/`.
 fn without_windows_prefix(path: &str) -> String {
-    let path = match path.strip_prefix("//?/").or_else(|| path.strip_prefix("//./")) {
-        Some(verbatim) => verbatim.strip_prefix("unc/").map_or_else(|| verbatim.into(), |share| format!("//{share}")),
+    let path = match path
+        .strip_prefix("//?/")
+        .or_else(|| path.strip_prefix("//./"))
+    {
+        Some(verbatim) => verbatim
+            .strip_prefix("unc/")
+            .map_or_else(|| verbatim.into(), |share| format!("//{share}")),
         None => path.to_owned(),
     };
-    if let Some(distribution) = path.strip_prefix("//wsl$/").or_else(|| path.strip_prefix("//wsl.localhost/")) {
-        return distribution.split_once('/').map_or("", |(_, inside)| inside).into();
+    if let Some(distribution) = path
+        .strip_prefix("//wsl$/")
+        .or_else(|| path.strip_prefix("//wsl.localhost/"))
+    {
+        return distribution
+            .split_once('/')
+            .map_or("", |(_, inside)| inside)
+            .into();
     }
     match split_drive(&path) {
         Some((drive, rest)) => format!("/mnt/{drive}{rest}"),

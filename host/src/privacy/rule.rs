@@ -23,7 +23,10 @@ pub struct Area {
 impl Area {
     /// A folder whose name holds no wildcards, whatever its characters.
     pub fn literal(folder: &str) -> Self {
-        Self { path: ComparablePath::new(folder), patterns: Vec::new() }
+        Self {
+            path: ComparablePath::new(folder),
+            patterns: Vec::new(),
+        }
     }
 
     pub fn pattern(mut written: &str) -> Self {
@@ -32,15 +35,28 @@ impl Area {
         }
         let path = ComparablePath::new(written);
         let text = path.as_str();
-        let spellings = text.contains(['*', '?', '[']).then(|| [text.to_owned(), with_literal_brackets(text)]);
-        let patterns = spellings.iter().flatten().filter_map(|spelling| Pattern::new(spelling).ok()).collect();
+        let spellings = text
+            .contains(['*', '?', '['])
+            .then(|| [text.to_owned(), with_literal_brackets(text)]);
+        let patterns = spellings
+            .iter()
+            .flatten()
+            .filter_map(|spelling| Pattern::new(spelling).ok())
+            .collect();
         Self { path, patterns }
     }
 
     pub fn covers(&self, path: &ComparablePath) -> bool {
-        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+        let options = MatchOptions {
+            require_literal_separator: true,
+            ..MatchOptions::new()
+        };
         path.ancestors().any(|folder| {
-            folder == self.path.as_str() || self.patterns.iter().any(|pattern| pattern.matches_with(folder, options))
+            folder == self.path.as_str()
+                || self
+                    .patterns
+                    .iter()
+                    .any(|pattern| pattern.matches_with(folder, options))
         })
     }
 }
@@ -64,12 +80,20 @@ impl Rule {
                 None => from_root.push(Area::pattern(reading)),
             }
         }
-        Self { setting: setting.clone(), readings, from_root, from_home }
+        Self {
+            setting: setting.clone(),
+            readings,
+            from_root,
+            from_home,
+        }
     }
 
     /// `~` is any of `homes`, or a folder with the shape of a home: one Codex home can hold another system's paths.
     pub fn covers(&self, path: &ComparablePath, homes: &[ComparablePath]) -> bool {
-        let mut below_homes = homes.iter().filter_map(|home| path.below(home)).chain(path.below_any_home());
+        let mut below_homes = homes
+            .iter()
+            .filter_map(|home| path.below(home))
+            .chain(path.below_any_home());
         self.from_root.iter().any(|area| area.covers(path))
             || below_homes.any(|below| self.from_home.iter().any(|area| area.covers(&below)))
     }
@@ -77,9 +101,15 @@ impl Rule {
     /// Whether two rules are for the same folder, however each spells it.
     pub fn has_same_folder(&self, other: &Self, home: &str) -> bool {
         let areas = |rule: &Self| -> Vec<Area> {
-            let whole =
-                |reading: &String| reading.strip_prefix('~').map_or(reading.clone(), |rest| format!("{home}{rest}"));
-            rule.readings.iter().map(|reading| Area::pattern(&whole(reading))).collect()
+            let whole = |reading: &String| {
+                reading
+                    .strip_prefix('~')
+                    .map_or(reading.clone(), |rest| format!("{home}{rest}"))
+            };
+            rule.readings
+                .iter()
+                .map(|reading| Area::pattern(&whole(reading)))
+                .collect()
         };
         let theirs = areas(other);
         areas(self).iter().any(|area| theirs.contains(area))

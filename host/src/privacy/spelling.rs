@@ -7,7 +7,13 @@ use glob::Pattern;
 use plugins_api::sys::mounts::split_drive;
 use unicode_width::UnicodeWidthChar;
 
-const HOME_VARIABLES: [&str; 5] = ["$home", "${home}", "%userprofile%", "$env:userprofile", "${env:userprofile}"];
+const HOME_VARIABLES: [&str; 5] = [
+    "$home",
+    "${home}",
+    "%userprofile%",
+    "$env:userprofile",
+    "${env:userprofile}",
+];
 
 /// Each way to read `written`: as it stands, and as a shell would. Each starts at a root, at `~` or at `**`.
 pub fn readings(written: &str) -> Result<Vec<String>> {
@@ -15,32 +21,57 @@ pub fn readings(written: &str) -> Result<Vec<String>> {
         !written.trim().contains(char::is_control),
         "it holds a control character; write \\\\ or / for a backslash"
     );
-    let written = written.trim_start_matches(|c: char| c.is_whitespace() || c.width() == Some(0)).trim_end();
+    let written = written
+        .trim_start_matches(|c: char| c.is_whitespace() || c.width() == Some(0))
+        .trim_end();
     let plain_quotes = written.replace(['“', '”'], "\"").replace(['‘', '’'], "'");
     let words = shlex::split(&plain_quotes).unwrap_or_default();
     // Quotes as Windows uses them, where a backslash is no escape.
     let unquoted = plain_quotes.replace('"', "");
-    let mut candidates = vec![written.to_owned(), unquoted, plain_quotes.trim_matches('\'').into(), words.join(" ")];
+    let mut candidates = vec![
+        written.to_owned(),
+        unquoted,
+        plain_quotes.trim_matches('\'').into(),
+        words.join(" "),
+    ];
     if words.iter().all(|word| is_anchored(&with_tilde(word))) {
-        candidates.extend(words.iter().map(|word| word.trim_end_matches([',', ';']).to_owned()));
+        candidates.extend(
+            words
+                .iter()
+                .map(|word| word.trim_end_matches([',', ';']).to_owned()),
+        );
     }
     let mut readings = Vec::new();
-    for reading in candidates.iter().map(|candidate| with_tilde(candidate)).filter(|reading| is_anchored(reading)) {
+    for reading in candidates
+        .iter()
+        .map(|candidate| with_tilde(candidate))
+        .filter(|reading| is_anchored(reading))
+    {
         if !readings.contains(&reading) {
             readings.push(reading);
         }
     }
     match readings.first() {
-        Some(first) => check(first).map_err(|cause| anyhow::anyhow!("found \"{written}\"; {cause}"))?,
-        None => bail!("found \"{written}\", expected a path that starts with /, ~/, a drive or **/"),
+        Some(first) => {
+            check(first).map_err(|cause| anyhow::anyhow!("found \"{written}\"; {cause}"))?
+        }
+        None => {
+            bail!("found \"{written}\", expected a path that starts with /, ~/, a drive or **/")
+        }
     }
     Ok(readings)
 }
 
 fn with_tilde(path: &str) -> String {
     let (first, rest) = path.split_at(path.find(['/', '\\']).unwrap_or(path.len()));
-    let is_home = HOME_VARIABLES.iter().any(|variable| first.eq_ignore_ascii_case(variable));
-    if is_home { format!("~{rest}") } else { path.into() }
+    let is_home = HOME_VARIABLES
+        .iter()
+        .any(|variable| first.eq_ignore_ascii_case(variable));
+    if is_home {
+        format!("~{rest}")
+    } else {
+        path.into()
+    }
 }
 
 fn is_anchored(path: &str) -> bool {
@@ -50,16 +81,23 @@ fn is_anchored(path: &str) -> bool {
 
 /// A path that could match nothing must not pass for a rule.
 fn check(path: &str) -> Result<()> {
-    let opens_variable = |rest: &str| rest.starts_with(|c: char| c.is_ascii_alphabetic() || "_{(".contains(c));
-    let is_name = |text: &str| text.len() > 2 && text.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
+    let opens_variable =
+        |rest: &str| rest.starts_with(|c: char| c.is_ascii_alphabetic() || "_{(".contains(c));
+    let is_name =
+        |text: &str| text.len() > 2 && text.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
     let has_windows_variable = path.rsplit('%').skip(1).any(is_name);
     ensure!(
         !path.split('$').skip(1).any(opens_variable) && !has_windows_variable,
         "variables other than the home folder are not known here: write the path out, or ? for a $ or % in a name"
     );
-    let in_braces = path.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+    let in_braces = path
+        .split('{')
+        .skip(1)
+        .filter_map(|rest| Some(rest.split_once('}')?.0));
     ensure!(
-        !in_braces.into_iter().any(|inside| inside.contains(',') || inside.contains("..")),
+        !in_braces
+            .into_iter()
+            .any(|inside| inside.contains(',') || inside.contains("..")),
         "{{a,b}} needs a rule for each"
     );
     ensure!(

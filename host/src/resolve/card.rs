@@ -4,8 +4,8 @@ use jiff::SignedDuration;
 use plugins_api::config::{Config, DesktopDesign, Idle};
 use plugins_api::text::{self, shorten, utf16_len};
 use plugins_api::{
-    Activity, Application, Button, Card, Counts, Exposure, Image, Kind, Limits, Provider, Session, Snapshot, Surface,
-    Tokens, label, round_usd,
+    Activity, Application, Button, Card, Counts, Exposure, Image, Kind, Limits, Provider, Session,
+    Snapshot, Surface, Tokens, label, round_usd,
 };
 
 use super::{Clock, Memory, project, words};
@@ -33,15 +33,25 @@ pub fn card(
         } else {
             "Codex CLI / Codex VS Code Extension"
         };
-        return (config.discord.idle == Idle::Card)
-            .then(|| with_lines(blank(memory.application, config), details, "Waiting for session"));
+        return (config.discord.idle == Idle::Card).then(|| {
+            with_lines(
+                blank(memory.application, config),
+                details,
+                "Waiting for session",
+            )
+        });
     };
     let codex = session.provider == Provider::Codex;
-    memory.application =
-        if codex && session.surface == Some(Surface::Desktop) { Application::Desktop } else { Application::Cli };
+    memory.application = if codex && session.surface == Some(Surface::Desktop) {
+        Application::Desktop
+    } else {
+        Application::Cli
+    };
     let mut card = blank(memory.application, config);
     if config.privacy.enabled || session.exposure == Exposure::Private {
-        card.large_image.iter_mut().for_each(|image| image.text = None);
+        card.large_image
+            .iter_mut()
+            .for_each(|image| image.text = None);
         return Some(with_lines(card, "Using Codex", "In a coding session"));
     }
 
@@ -49,14 +59,23 @@ pub fn card(
     let fields = fields(session, activity.as_ref(), eligible, snapshot, settings);
     let [details, state] = [&settings.details, &settings.state]
         .map(|line| line.render_within(|field| fields.get(field), LONGEST_TEXT, &PINNED));
-    let begun = session.resumed_at.or(session.started_at).unwrap_or(clock.now).min(clock.now);
-    card.started_at = Some(*memory.timers.entry(session.key()).or_insert(begun)).filter(|start| start.as_second() > 0);
+    let begun = session
+        .resumed_at
+        .or(session.started_at)
+        .unwrap_or(clock.now)
+        .min(clock.now);
+    card.started_at = Some(*memory.timers.entry(session.key()).or_insert(begun))
+        .filter(|start| start.as_second() > 0);
     card.buttons = buttons(session, config);
     if codex {
         let display = &config.display;
-        let key = activity.as_ref().and_then(|activity| display.activity_small_image_keys.get(activity.kind));
-        let small =
-            image(key.unwrap_or(&display.small_image_key), fields.activity.as_ref().unwrap_or(&display.small_text));
+        let key = activity
+            .as_ref()
+            .and_then(|activity| display.activity_small_image_keys.get(activity.kind));
+        let small = image(
+            key.unwrap_or(&display.small_image_key),
+            fields.activity.as_ref().unwrap_or(&display.small_text),
+        );
         card.small_image = small.filter(|_| config.privacy.show_systems);
     } else {
         // The applications' images are Codex's.
@@ -68,19 +87,31 @@ pub fn card(
 /// What privacy leaves of the activity.
 fn activity(session: &Session, config: &Config, clock: &Clock) -> Option<Activity> {
     let brief = |step: &&plugins_api::Step| {
-        matches!(step.activity.kind, Kind::Reading | Kind::Editing) && clock.within(LINGER, Some(step.at))
+        matches!(step.activity.kind, Kind::Reading | Kind::Editing)
+            && clock.within(LINGER, Some(step.at))
     };
-    let lingering = session.recent.first().filter(|_| session.activity.kind == Kind::Thinking).filter(brief);
-    let mut activity = lingering.map_or(&session.activity, |step| &step.activity).clone();
+    let lingering = session
+        .recent
+        .first()
+        .filter(|_| session.activity.kind == Kind::Thinking)
+        .filter(brief);
+    let mut activity = lingering
+        .map_or(&session.activity, |step| &step.activity)
+        .clone();
     let hidden = match activity.kind {
         Kind::Approval => true,
         Kind::Reading | Kind::Editing => {
-            let is_public = activity.target.as_ref().is_some_and(|file| session.verdict.public_files.contains(file));
+            let is_public = activity
+                .target
+                .as_ref()
+                .is_some_and(|file| session.verdict.public_files.contains(file));
             session.exposure != Exposure::Shown || !is_public
         }
         _ => false,
     };
-    activity.target.take_if(|_| hidden || !config.privacy.show_activity_target);
+    activity
+        .target
+        .take_if(|_| hidden || !config.privacy.show_activity_target);
     config.privacy.show_activity.then_some(activity)
 }
 
@@ -96,7 +127,11 @@ fn fields(
     let project = match &session.exposure {
         _ if !show.show_project_name => Some("private project".into()),
         Exposure::Alias(alias) => Some(alias.clone()),
-        _ if session.folder.as_ref().is_some_and(|folder| project::is_named_after_a_home(folder, &settings.homes)) => {
+        _ if session
+            .folder
+            .as_ref()
+            .is_some_and(|folder| project::is_named_after_a_home(folder, &settings.homes)) =>
+        {
             Some("home folder".into())
         }
         _ => session.project.clone(),
@@ -105,59 +140,124 @@ fn fields(
     let own_account = session.provider == Provider::Codex && session.host.is_none();
     let plan = match session.provider {
         Provider::Codex => {
-            let known = snapshot.plan.as_ref().filter(|plan| label::is_known_plan(&plan.id));
-            known.filter(|_| own_account && show.show_model).map(|plan| plan.label.clone())
+            let known = snapshot
+                .plan
+                .as_ref()
+                .filter(|plan| label::is_known_plan(&plan.id));
+            known
+                .filter(|_| own_account && show.show_model)
+                .map(|plan| plan.label.clone())
         }
         other => Some(other.title().into()),
     };
-    let limits = snapshot.limits.clone().filter(|_| own_account).map(|limits| Limits {
-        windows: if show.show_limits { limits.windows } else { Vec::new() },
-        credits: limits.credits.filter(|_| show.show_credits),
-        limit_name: limits.limit_name.as_deref().and_then(words::model).filter(|_| show.show_model).map(String::from),
-        ..limits
-    });
+    let limits = snapshot
+        .limits
+        .clone()
+        .filter(|_| own_account)
+        .map(|limits| Limits {
+            windows: if show.show_limits {
+                limits.windows
+            } else {
+                Vec::new()
+            },
+            credits: limits.credits.filter(|_| show.show_credits),
+            limit_name: limits
+                .limit_name
+                .as_deref()
+                .and_then(words::model)
+                .filter(|_| show.show_model)
+                .map(String::from),
+            ..limits
+        });
     let withheld = session.verdict.withheld;
     let shown = Session {
         provider: session.provider,
         project,
-        branch: session.branch.clone().filter(|_| open && show.show_git_branch),
+        branch: session
+            .branch
+            .clone()
+            .filter(|_| open && show.show_git_branch),
         model: session
             .shown_model()
             .filter(|_| show.show_model)
             .map(|id| words::model(id).unwrap_or(CUSTOM_MODEL).into()),
-        effort: session.effort.clone().filter(|effort| words::is_effort(effort)),
+        effort: session
+            .effort
+            .clone()
+            .filter(|effort| words::is_effort(effort)),
         fast: session.fast,
-        subagents: if show.show_activity { session.subagents.saturating_sub(withheld.subagents) } else { 0 },
+        subagents: if show.show_activity {
+            session.subagents.saturating_sub(withheld.subagents)
+        } else {
+            0
+        },
         tokens: session
             .tokens
             .filter(|_| show.show_tokens)
-            .map(|tokens| Tokens { total: tokens.total.saturating_sub(withheld.tokens), ..Tokens::default() }),
-        cost_usd: session.cost_usd.filter(|_| show.show_cost).map(|usd| round_usd(usd - withheld.cost_usd).max(0.0)),
+            .map(|tokens| Tokens {
+                total: tokens.total.saturating_sub(withheld.tokens),
+                ..Tokens::default()
+            }),
+        cost_usd: session
+            .cost_usd
+            .filter(|_| show.show_cost)
+            .map(|usd| round_usd(usd - withheld.cost_usd).max(0.0)),
         cost_partial: session.cost_partial,
         context: session.context.filter(|_| show.show_context),
         ..Session::default()
     };
-    let counts = Counts::of(eligible.iter().copied().filter(|session| session.exposure != Exposure::Private));
-    let counts = if show.show_activity { counts } else { Counts { open: counts.open, ..Counts::default() } };
-    Fields { session: Some(shown), activity: activity.map(Activity::to_string), plan, limits, counts }
+    let counts = Counts::of(
+        eligible
+            .iter()
+            .copied()
+            .filter(|session| session.exposure != Exposure::Private),
+    );
+    let counts = if show.show_activity {
+        counts
+    } else {
+        Counts {
+            open: counts.open,
+            ..Counts::default()
+        }
+    };
+    Fields {
+        session: Some(shown),
+        activity: activity.map(Activity::to_string),
+        plan,
+        limits,
+        counts,
+    }
 }
 
 fn buttons(session: &Session, config: &Config) -> Vec<Button> {
     if session.exposure != Exposure::Shown || !config.privacy.show_project_name {
         return Vec::new();
     }
-    let repository = session.folder.as_ref().and_then(|folder| folder.repository.as_deref());
+    let repository = session
+        .folder
+        .as_ref()
+        .and_then(|folder| folder.repository.as_deref());
     let button = |own: &plugins_api::config::ButtonSetting| {
-        let url = if own.url.contains(REPOSITORY) { own.url.replace(REPOSITORY, repository?) } else { own.url.clone() };
-        let label = Some(shorten(&text::name(&own.label), 32, utf16_len)).filter(|label| !label.is_empty())?;
-        Some(Button { label, url: button_address(&url)? })
+        let url = if own.url.contains(REPOSITORY) {
+            own.url.replace(REPOSITORY, repository?)
+        } else {
+            own.url.clone()
+        };
+        let label = Some(shorten(&text::name(&own.label), 32, utf16_len))
+            .filter(|label| !label.is_empty())?;
+        Some(Button {
+            label,
+            url: button_address(&url)?,
+        })
     };
     config.discord.buttons.iter().filter_map(button).collect()
 }
 
 /// The address without credentials, if Discord would take it.
 pub fn button_address(address: &str) -> Option<String> {
-    let mut url = url::Url::parse(address).ok().filter(|url| matches!(url.scheme(), "https" | "http"))?;
+    let mut url = url::Url::parse(address)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "https" | "http"))?;
     url.set_username("").and(url.set_password(None)).ok()?;
     Some(String::from(url)).filter(|url| url.len() <= 512)
 }
@@ -165,13 +265,22 @@ pub fn button_address(address: &str) -> Option<String> {
 /// The application and its large image.
 fn blank(application: Application, config: &Config) -> Card {
     let display = &config.display;
-    let usual = Card { large_image: image(&display.large_image_key, &display.large_text), ..Card::default() };
+    let usual = Card {
+        large_image: image(&display.large_image_key, &display.large_text),
+        ..Card::default()
+    };
     match (application, display.desktop_presence_design) {
         (Application::Cli, _) => usual,
-        (Application::Desktop, DesktopDesign::ChatGptApp) => Card { name: Some("ChatGPT App".into()), ..usual },
+        (Application::Desktop, DesktopDesign::ChatGptApp) => Card {
+            name: Some("ChatGPT App".into()),
+            ..usual
+        },
         (Application::Desktop, DesktopDesign::CodexApp) => Card {
             application,
-            large_image: image(&display.desktop_large_image_key, &display.desktop_large_text),
+            large_image: image(
+                &display.desktop_large_image_key,
+                &display.desktop_large_text,
+            ),
             ..usual
         },
     }
@@ -179,11 +288,18 @@ fn blank(application: Application, config: &Config) -> Card {
 
 fn image(key: &str, hover: &str) -> Option<Image> {
     // Older Discord builds allow 256 characters, and one bad field rejects the whole card.
-    (utf16_len(key) <= 256).then(|| Image { key: text::line(key), text: fitted(hover) })
+    (utf16_len(key) <= 256).then(|| Image {
+        key: text::line(key),
+        text: fitted(hover),
+    })
 }
 
 fn with_lines(card: Card, details: &str, state: &str) -> Card {
-    Card { details: fitted(details), state: fitted(state), ..card }
+    Card {
+        details: fitted(details),
+        state: fitted(state),
+        ..card
+    }
 }
 
 /// Discord wants 2 to 128 UTF-16 units, or no field at all.

@@ -19,7 +19,11 @@ pub fn combine(mut first: Verdict, second: Verdict) -> Verdict {
 
 /// Marks a verdict that was reached under other rules than the present ones. Its source is about to give another.
 pub fn check_age(claim: &mut Claim, settings: &Settings) {
-    if let Some(verdict) = claim.verdict.as_mut().filter(|verdict| verdict.rules_digest != settings.rules_digest) {
+    if let Some(verdict) = claim
+        .verdict
+        .as_mut()
+        .filter(|verdict| verdict.rules_digest != settings.rules_digest)
+    {
         verdict.rules.clear();
         verdict.is_pending = !settings.config.privacy.projects.is_empty();
     }
@@ -46,14 +50,21 @@ pub fn keep_applied_rules(claim: &mut Claim, settings: &Settings, ruled: &mut Ar
 
 pub fn exposure(claim: &Claim, verdict: &Verdict, settings: &Settings) -> Exposure {
     let config = &settings.config;
-    let is_never_published = claim.host.as_deref().is_some_and(|host| !config.remote.publishes(host));
+    let is_never_published = claim
+        .host
+        .as_deref()
+        .is_some_and(|host| !config.remote.publishes(host));
     match verdict.rules.iter().max_by_key(|rule| strictness(rule)) {
         Some(rule) => match rule.mode {
             RuleMode::Hide => Exposure::Hidden,
             RuleMode::Private => Exposure::Private,
-            RuleMode::Alias => Exposure::Alias(text::name(rule.alias.as_deref().unwrap_or_default())),
+            RuleMode::Alias => {
+                Exposure::Alias(text::name(rule.alias.as_deref().unwrap_or_default()))
+            }
         },
-        None if verdict.is_certain || config.privacy.projects.is_empty() || is_never_published => Exposure::Shown,
+        None if verdict.is_certain || config.privacy.projects.is_empty() || is_never_published => {
+            Exposure::Shown
+        }
         // It could be in any rule's folder.
         None => Exposure::Private,
     }
@@ -62,6 +73,13 @@ pub fn exposure(claim: &Claim, verdict: &Verdict, settings: &Settings) -> Exposu
 /// Among aliases, that of the deeper folder wins.
 fn strictness(rule: &FolderRule) -> impl Ord {
     let below_home = rule.path.trim_start().starts_with('~');
-    let depth = rule.path.split(['/', '\\']).filter(|part| !matches!(*part, "" | "**")).count();
-    (rule.mode.strictness(), if below_home { depth + 1 } else { depth })
+    let depth = rule
+        .path
+        .split(['/', '\\'])
+        .filter(|part| !matches!(*part, "" | "**"))
+        .count();
+    (
+        rule.mode.strictness(),
+        if below_home { depth + 1 } else { depth },
+    )
 }

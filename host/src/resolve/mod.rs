@@ -16,8 +16,8 @@ pub use card::button_address;
 use jiff::{SignedDuration, Timestamp};
 use plugins_api::config::PlanMode;
 use plugins_api::{
-    Application, Check, Exposure, Kind, Limits, Liveness, Plan, PlanSource, Problem, Provider, Report, Root, Scope,
-    Session, Snapshot, Timing, is_far_ahead, label, text,
+    Application, Check, Exposure, Kind, Limits, Liveness, Plan, PlanSource, Problem, Provider,
+    Report, Root, Scope, Session, Snapshot, Timing, is_far_ahead, label, text,
 };
 
 use crate::ruled_sessions::RuledSessions;
@@ -61,7 +61,9 @@ struct Clock {
 impl Clock {
     fn before(&self, moment: Timestamp) -> bool {
         if self.now < moment {
-            self.next.set(Some(self.next.get().map_or(moment, |next| next.min(moment))));
+            self.next.set(Some(
+                self.next.get().map_or(moment, |next| next.min(moment)),
+            ));
         }
         self.now < moment
     }
@@ -78,18 +80,26 @@ pub fn resolve(
     memory: &Memory,
     now: Timestamp,
 ) -> Resolved {
-    let clock = Clock { now, next: None.into() };
+    let clock = Clock {
+        now,
+        next: None.into(),
+    };
     let all = || reports.iter().map(|(_, report)| *report);
     let fast_by_default = all().any(|report| report.fast_by_default);
     let (mut sessions, mut fast_guessed) = (Vec::new(), Vec::new());
     let mut memory = memory.clone();
     for mut claim in merge::claims(all().flat_map(|report| &report.sessions), settings) {
         exposure::keep_applied_rules(&mut claim, settings, &mut memory.ruled);
-        let guessed =
-            fast_by_default && claim.fast.is_none() && claim.provider == Provider::Codex && claim.host.is_none();
+        let guessed = fast_by_default
+            && claim.fast.is_none()
+            && claim.provider == Provider::Codex
+            && claim.host.is_none();
         if let Some(session) = merge::session(claim, settings, timing, &clock) {
             fast_guessed.extend(guessed.then(|| session.id.clone()));
-            sessions.push(Session { fast: session.fast || guessed, ..session });
+            sessions.push(Session {
+                fast: session.fast || guessed,
+                ..session
+            });
         }
     }
     sessions.sort_by(|a, b| rank(a).cmp(&rank(b)));
@@ -99,29 +109,39 @@ pub fn resolve(
         plan: plan(all(), settings, &mut memory),
         paused: !settings.config.presence_enabled,
         private: settings.config.privacy.enabled,
-        approvals: all().flat_map(|report| report.approvals.iter().cloned()).collect(),
+        approvals: all()
+            .flat_map(|report| report.approvals.iter().cloned())
+            .collect(),
         ..Snapshot::default()
     };
     for (source, report) in reports {
-        snapshot
-            .roots
-            .extend(report.roots.iter().map(|path| Root { source: (*source).into(), path: text::line(path) }));
+        snapshot.roots.extend(report.roots.iter().map(|path| Root {
+            source: (*source).into(),
+            path: text::line(path),
+        }));
         let problem = |check: &Check| Problem {
             plugin: (*source).into(),
-            check: Check { message: text::line(&check.message), ..check.clone() },
+            check: Check {
+                message: text::line(&check.message),
+                ..check.clone()
+            },
         };
-        snapshot.problems.extend(report.problems.iter().take(MOST_PROBLEMS).map(problem));
+        snapshot
+            .problems
+            .extend(report.problems.iter().take(MOST_PROBLEMS).map(problem));
     }
 
-    snapshot.problems.extend(unmatched_rules(&sessions, settings));
+    snapshot
+        .problems
+        .extend(unmatched_rules(&sessions, settings));
 
     let (pending, eligible): (Vec<&Session>, Vec<&Session>) = sessions
         .iter()
         .filter(|session| may_lead(session, settings, timing, &clock))
         .partition(|session| session.verdict.is_pending);
     let leader = choose_leader(&eligible, &mut memory, &clock);
-    snapshot.card =
-        card::card(leader, &eligible, &snapshot, settings, &mut memory, &clock).filter(|_| !snapshot.paused);
+    snapshot.card = card::card(leader, &eligible, &snapshot, settings, &mut memory, &clock)
+        .filter(|_| !snapshot.paused);
     // An idle card would keep the real one waiting for Discord's update interval.
     if leader.is_none() && !pending.is_empty() && !memory.has_had_card {
         snapshot.card = None;
@@ -129,20 +149,38 @@ pub fn resolve(
     memory.has_had_card |= snapshot.card.is_some() && leader.is_some();
     snapshot.leader = leader.map(|session| session.id.clone());
     if let Some(first) = leader.or(sessions.first()) {
-        snapshot.notes = notes(first, snapshot.plan.as_ref(), fast_guessed.contains(&first.id));
+        snapshot.notes = notes(
+            first,
+            snapshot.plan.as_ref(),
+            fast_guessed.contains(&first.id),
+        );
     }
     snapshot.sessions = sessions;
-    Resolved { snapshot, memory, next: clock.next.get() }
+    Resolved {
+        snapshot,
+        memory,
+        next: clock.next.get(),
+    }
 }
 
 /// A rule may be meant for another machine, so this is a remark and no fault.
 fn unmatched_rules(sessions: &[Session], settings: &Settings) -> Vec<Problem> {
-    let applies = |rule| sessions.iter().any(|session| session.verdict.rules.contains(rule));
-    let unmatched = settings.rules_without_folder.iter().filter(|rule| !applies(rule));
+    let applies = |rule| {
+        sessions
+            .iter()
+            .any(|session| session.verdict.rules.contains(rule))
+    };
+    let unmatched = settings
+        .rules_without_folder
+        .iter()
+        .filter(|rule| !applies(rule));
     unmatched
         .map(|rule| Problem {
             plugin: "config".into(),
-            check: Check::info(format!("the rule for {} matches no folder here", text::visible(&rule.path))),
+            check: Check::info(format!(
+                "the rule for {} matches no folder here",
+                text::visible(&rule.path)
+            )),
         })
         .collect()
 }
@@ -153,7 +191,12 @@ fn rank(session: &Session) -> impl Ord {
         Kind::Waiting => 1,
         _ => 0,
     };
-    (Reverse(session.last_activity), Reverse(session.pending_calls), class, &session.id)
+    (
+        Reverse(session.last_activity),
+        Reverse(session.pending_calls),
+        class,
+        &session.id,
+    )
 }
 
 fn may_lead(session: &Session, settings: &Settings, timing: Timing, clock: &Clock) -> bool {
@@ -161,30 +204,48 @@ fn may_lead(session: &Session, settings: &Settings, timing: Timing, clock: &Cloc
     session.liveness != Liveness::Ended
         && session.exposure != Exposure::Hidden
         && config.discord.providers.contains(&session.provider)
-        && session.host.as_ref().is_none_or(|host| config.remote.publishes(host))
+        && session
+            .host
+            .as_ref()
+            .is_none_or(|host| config.remote.publishes(host))
         && clock.within(timing.horizon(), session.last_activity)
         && (session.model.is_some()
-            || !clock.within(OPENING, session.started_at.filter(|&started| started <= clock.now)))
+            || !clock.within(
+                OPENING,
+                session.started_at.filter(|&started| started <= clock.now),
+            ))
 }
 
-fn choose_leader<'a>(eligible: &[&'a Session], memory: &mut Memory, clock: &Clock) -> Option<&'a Session> {
+fn choose_leader<'a>(
+    eligible: &[&'a Session],
+    memory: &mut Memory,
+    clock: &Clock,
+) -> Option<&'a Session> {
     let first = eligible.first().copied();
-    let holding = memory
-        .leader
-        .as_ref()
-        .and_then(|(key, since)| Some((*eligible.iter().find(|session| session.key() == *key)?, *since)));
+    let holding = memory.leader.as_ref().and_then(|(key, since)| {
+        Some((
+            *eligible.iter().find(|session| session.key() == *key)?,
+            *since,
+        ))
+    });
     let (leader, since) = match holding {
-        Some((held, since)) if first.is_some_and(|first| std::ptr::eq(first, held)) => (Some(held), since),
+        Some((held, since)) if first.is_some_and(|first| std::ptr::eq(first, held)) => {
+            (Some(held), since)
+        }
         // `since` is in the future after the clock was set back.
         Some((held, since))
-            if held.activity.kind.is_working() && since <= clock.now && clock.within(HOLD, Some(since)) =>
+            if held.activity.kind.is_working()
+                && since <= clock.now
+                && clock.within(HOLD, Some(since)) =>
         {
             (Some(held), since)
         }
         _ => (first, clock.now),
     };
     memory.leader = leader.map(|leader| (leader.key(), since));
-    memory.timers.retain(|key, _| eligible.iter().any(|session| session.key() == *key));
+    memory
+        .timers
+        .retain(|key, _| eligible.iter().any(|session| session.key() == *key));
     leader
 }
 
@@ -194,19 +255,30 @@ fn limits<'a>(envelopes: impl Iterator<Item = &'a Limits>, clock: &Clock) -> Opt
     for envelope in envelopes {
         let known = newest.entry(&envelope.limit_id).or_insert(envelope);
         *known = std::cmp::max_by_key(*known, envelope, |limits| {
-            (!is_far_ahead(limits.observed_at, clock.now), limits.observed_at)
+            (
+                !is_far_ahead(limits.observed_at, clock.now),
+                limits.observed_at,
+            )
         });
     }
     let current = newest.into_values().cloned().filter_map(|mut limits| {
-        limits.windows.retain(|window| window.resets_at.is_none_or(|reset| clock.before(reset)));
+        limits
+            .windows
+            .retain(|window| window.resets_at.is_none_or(|reset| clock.before(reset)));
         (!limits.windows.is_empty()).then_some(limits)
     });
     current.max_by_key(|limits| (limits.scope == Scope::Global, limits.observed_at))
 }
 
-fn plan<'a>(reports: impl Iterator<Item = &'a Report>, settings: &Settings, memory: &mut Memory) -> Option<Plan> {
+fn plan<'a>(
+    reports: impl Iterator<Item = &'a Report>,
+    settings: &Settings,
+    memory: &mut Memory,
+) -> Option<Plan> {
     let choice = &settings.config.openai_plan;
-    let seen = reports.filter_map(|report| report.plan.as_ref()).max_by_key(|signal| signal.weight());
+    let seen = reports
+        .filter_map(|report| report.plan.as_ref())
+        .max_by_key(|signal| signal.weight());
     if let Some(seen) = seen {
         memory.plan = Some((seen.id.clone(), PlanSource::Memory));
     }
@@ -215,11 +287,18 @@ fn plan<'a>(reports: impl Iterator<Item = &'a Report>, settings: &Settings, memo
         (PlanMode::Auto, Some(seen)) => (seen.id.clone(), PlanSource::Telemetry),
         (PlanMode::Auto, None) => memory.plan.clone()?,
     };
-    Some(Plan { label: label::plan(&id, choice.show_price), id, source })
+    Some(Plan {
+        label: label::plan(&id, choice.show_price),
+        id,
+        source,
+    })
 }
 
 fn notes(session: &Session, plan: Option<&Plan>, fast_guessed: bool) -> Vec<String> {
-    let spark = session.model.as_deref().is_some_and(|model| model.starts_with("gpt-5.3-codex-spark"));
+    let spark = session
+        .model
+        .as_deref()
+        .is_some_and(|model| model.starts_with("gpt-5.3-codex-spark"));
     let anomaly = plan.filter(|plan| spark && !plan.id.starts_with("pro"));
     let notes = [
         anomaly.map(|plan| format!("Telemetry anomaly: Spark is Pro-only, but the plan is {}", plan.label)),

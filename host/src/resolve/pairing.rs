@@ -4,14 +4,18 @@ use plugins_api::{Claim, Liveness, Process, Standing, Surface};
 
 /// A process that joins no session keeps a row of its own.
 pub fn join_processes(claims: Vec<Claim>) -> Vec<Claim> {
-    let (mut processes, mut sessions): (Vec<_>, Vec<_>) =
-        claims.into_iter().partition(|claim| claim.standing == Standing::Process);
+    let (mut processes, mut sessions): (Vec<_>, Vec<_>) = claims
+        .into_iter()
+        .partition(|claim| claim.standing == Standing::Process);
     processes.retain(|process| !by_pid(process, &mut sessions));
     processes.retain(|process| !by_argument(process, &mut sessions));
     processes.sort_by_key(|process| process.started_at);
     let mut accounted_for = vec![false; sessions.len()];
     for process in &processes {
-        let rivals = processes.iter().filter(|other| shares_folder(other, process)).count();
+        let rivals = processes
+            .iter()
+            .filter(|other| shares_folder(other, process))
+            .count();
         let candidates = accounted_for
             .iter_mut()
             .zip(&mut sessions)
@@ -36,21 +40,34 @@ pub fn join_processes(claims: Vec<Claim>) -> Vec<Claim> {
 }
 
 fn is_local_peer(process: &Claim, session: &Claim) -> bool {
-    session.provider == process.provider && session.host.is_none() && session.process != Process::Elsewhere
+    session.provider == process.provider
+        && session.host.is_none()
+        && session.process != Process::Elsewhere
 }
 
 fn by_pid(process: &Claim, sessions: &mut [Claim]) -> bool {
-    let Process::Terminal(pid) = process.process else { return false };
+    let Process::Terminal(pid) = process.process else {
+        return false;
+    };
     let own = sessions.iter_mut().filter(|session| {
-        is_local_peer(process, session) && [Process::Writer(pid), process.process].contains(&session.process)
+        is_local_peer(process, session)
+            && [Process::Writer(pid), process.process].contains(&session.process)
     });
     let mut own: Vec<_> = own.collect();
-    if let Some(unprompted) =
-        own.iter().all(|session| session.standing == Standing::Remark).then(|| own.first_mut()).flatten()
+    if let Some(unprompted) = own
+        .iter()
+        .all(|session| session.standing == Standing::Remark)
+        .then(|| own.first_mut())
+        .flatten()
     {
-        **unprompted = Claim { id: unprompted.id.clone(), standing: Standing::Session, ..process.clone() };
+        **unprompted = Claim {
+            id: unprompted.id.clone(),
+            standing: Standing::Session,
+            ..process.clone()
+        };
     }
-    own.iter_mut().for_each(|session| session.process = process.process);
+    own.iter_mut()
+        .for_each(|session| session.process = process.process);
     !own.is_empty()
 }
 
@@ -62,14 +79,21 @@ fn is_unattached(session: &Claim) -> bool {
 
 fn by_argument(process: &Claim, sessions: &mut [Claim]) -> bool {
     let named = |session: &&mut Claim| {
-        is_local_peer(process, session) && is_unattached(session) && process.resumes.as_ref() == Some(&session.id)
+        is_local_peer(process, session)
+            && is_unattached(session)
+            && process.resumes.as_ref() == Some(&session.id)
     };
-    sessions.iter_mut().find(named).map(|session| session.process = process.process).is_some()
+    sessions
+        .iter_mut()
+        .find(named)
+        .map(|session| session.process = process.process)
+        .is_some()
 }
 
 fn shares_folder(a: &Claim, b: &Claim) -> bool {
-    let same =
-        |(a, b): (&plugins_api::Folder, &plugins_api::Folder)| a.path == b.path || b.aliases.first() == Some(&a.path);
+    let same = |(a, b): (&plugins_api::Folder, &plugins_api::Folder)| {
+        a.path == b.path || b.aliases.first() == Some(&a.path)
+    };
     a.provider == b.provider && a.folder.as_ref().zip(b.folder.as_ref()).is_some_and(same)
 }
 

@@ -9,12 +9,23 @@ pub fn by_model(ledger: &Ledger, pricing: &Pricing) -> Vec<ModelUsage> {
     let mut models: Vec<ModelUsage> = Vec::new();
     for bucket in &ledger.0 {
         let cost = cost(bucket, pricing);
-        match models.iter_mut().find(|known| known.model == bucket.model && known.cost.is_some() == cost.is_some()) {
+        match models
+            .iter_mut()
+            .find(|known| known.model == bucket.model && known.cost.is_some() == cost.is_some())
+        {
             Some(known) => {
                 known.tokens += bucket.tokens;
-                known.cost.iter_mut().zip(cost).for_each(|(sum, cost)| *sum += cost);
+                known
+                    .cost
+                    .iter_mut()
+                    .zip(cost)
+                    .for_each(|(sum, cost)| *sum += cost);
             }
-            None => models.push(ModelUsage { model: bucket.model.clone(), tokens: bucket.tokens, cost }),
+            None => models.push(ModelUsage {
+                model: bucket.model.clone(),
+                tokens: bucket.tokens,
+                cost,
+            }),
         }
     }
     models
@@ -22,7 +33,9 @@ pub fn by_model(ledger: &Ledger, pricing: &Pricing) -> Vec<ModelUsage> {
 
 /// The user's override, then their alias, then what the agent recorded, then the list price.
 fn cost(bucket: &Bucket, pricing: &Pricing) -> Option<Cost> {
-    let Some(id) = bucket.model.as_deref().map(str::to_lowercase) else { return bucket.recorded };
+    let Some(id) = bucket.model.as_deref().map(str::to_lowercase) else {
+        return bucket.recorded;
+    };
     let overridden = |id: &String| {
         let own = pricing.overrides.get(id)?;
         Some(Rates(
@@ -33,7 +46,14 @@ fn cost(bucket: &Bucket, pricing: &Pricing) -> Option<Cost> {
         ))
     };
     let listed = |id: &String| catalog::model(id)?.rates(bucket);
-    let chosen = overridden(&id)
-        .or_else(|| pricing.aliases.get(&id).and_then(|alias| overridden(alias).or_else(|| listed(alias))));
-    chosen.map(|rates| rates.cost(bucket)).or(bucket.recorded).or_else(|| Some(listed(&id)?.cost(bucket)))
+    let chosen = overridden(&id).or_else(|| {
+        pricing
+            .aliases
+            .get(&id)
+            .and_then(|alias| overridden(alias).or_else(|| listed(alias)))
+    });
+    chosen
+        .map(|rates| rates.cost(bucket))
+        .or(bucket.recorded)
+        .or_else(|| Some(listed(&id)?.cost(bucket)))
 }

@@ -7,21 +7,41 @@ use crate::privacy::ComparablePath;
 const CHAT: &str = "a chat";
 
 pub fn name(folder: &Folder) -> Option<String> {
-    if folder.aliases.iter().chain([&folder.path]).any(|path| is_a_chat(path)) {
+    if folder
+        .aliases
+        .iter()
+        .chain([&folder.path])
+        .any(|path| is_a_chat(path))
+    {
         return Some(CHAT.into());
     }
     let name = text::basename(named_after(folder))?;
     let is_bare = folder.is_worktree && name.len() > ".git".len();
-    Some(text::name(name.strip_suffix(".git").filter(|_| is_bare).unwrap_or(name)))
+    Some(text::name(
+        name.strip_suffix(".git")
+            .filter(|_| is_bare)
+            .unwrap_or(name),
+    ))
 }
 
 /// A home folder is named after its user, who has not chosen to publish that name.
 pub fn is_named_after_a_home(folder: &Folder, own_homes: &[String]) -> bool {
-    let homes: Vec<_> = own_homes.iter().chain(&folder.home).map(|home| ComparablePath::new(home)).collect();
+    let homes: Vec<_> = own_homes
+        .iter()
+        .chain(&folder.home)
+        .map(|home| ComparablePath::new(home))
+        .collect();
     let is_home = |path: ComparablePath| {
-        homes.contains(&path) || path.below_any_home().is_some_and(|below| below.as_str().is_empty())
+        homes.contains(&path)
+            || path
+                .below_any_home()
+                .is_some_and(|below| below.as_str().is_empty())
     };
-    let names = folder.aliases.iter().map(String::as_str).chain([named_after(folder)]);
+    let names = folder
+        .aliases
+        .iter()
+        .map(String::as_str)
+        .chain([named_after(folder)]);
     names.flat_map(ComparablePath::meanings).any(is_home)
 }
 
@@ -32,13 +52,18 @@ fn named_after(folder: &Folder) -> &str {
     }
     // Without the disk's word for it, as when the worktree is gone, its place tells.
     let plain = folder.path.replace('\\', "/");
-    let repository_end = ["/.claude/worktrees/", "/.worktrees/"].iter().find_map(|inner| plain.find(inner));
+    let repository_end = ["/.claude/worktrees/", "/.worktrees/"]
+        .iter()
+        .find_map(|inner| plain.find(inner));
     &folder.path[..repository_end.unwrap_or(plain.len())]
 }
 
 /// Codex's desktop app keeps a chat in `Codex/<date>/<slug>` or `Codex/<date>-<slug>`. The slug is the prompt's start.
 fn is_a_chat(path: &str) -> bool {
-    let starts_with_date = |name: &str| name.get(..10).is_some_and(|start| start.parse::<jiff::civil::Date>().is_ok());
+    let starts_with_date = |name: &str| {
+        name.get(..10)
+            .is_some_and(|start| start.parse::<jiff::civil::Date>().is_ok())
+    };
     let parts = path.split(['/', '\\']).filter(|part| !part.is_empty());
     parts
         .clone()

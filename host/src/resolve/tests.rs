@@ -9,7 +9,10 @@ fn at(second: i64) -> Timestamp {
 fn claim(id: &str, kind: Kind, second: i64) -> Claim {
     Claim {
         id: id.into(),
-        folder: Some(Folder { path: format!("/code/{id}"), ..Folder::default() }),
+        folder: Some(Folder {
+            path: format!("/code/{id}"),
+            ..Folder::default()
+        }),
         model: Some("gpt-5.5".into()),
         last_activity: Some(at(second)),
         progress: vec![Progress::new(Witness::Files, kind, at(second))],
@@ -19,7 +22,19 @@ fn claim(id: &str, kind: Kind, second: i64) -> Claim {
 
 fn run(sessions: Vec<Claim>, memory: &Memory, second: i64) -> Resolved {
     let settings = Settings::defaults(&Context::from_environment().unwrap(), None).unwrap();
-    resolve(&[("test", &Report { sessions, ..Report::default() })], &settings, Timing::default(), memory, at(second))
+    resolve(
+        &[(
+            "test",
+            &Report {
+                sessions,
+                ..Report::default()
+            },
+        )],
+        &settings,
+        Timing::default(),
+        memory,
+        at(second),
+    )
 }
 
 #[test]
@@ -33,43 +48,96 @@ fn sessions_rank_by_time_then_pending_calls_then_class_then_id() {
         ("c", Kind::Thinking, 0),
         ("f", Kind::Idle, 1),
     ];
-    let claims = claims.map(|(id, kind, second)| claim(id, kind, second)).into_iter().chain([pending]).collect();
-    let order: String =
-        run(claims, &Memory::default(), 2).snapshot.sessions.into_iter().map(|session| session.id).collect();
+    let claims = claims
+        .map(|(id, kind, second)| claim(id, kind, second))
+        .into_iter()
+        .chain([pending])
+        .collect();
+    let order: String = run(claims, &Memory::default(), 2)
+        .snapshot
+        .sessions
+        .into_iter()
+        .map(|session| session.id)
+        .collect();
     assert_eq!(order, "fecdba");
 }
 
 #[test]
 fn a_working_leader_holds_the_card_for_thirty_seconds() {
     let memory = run(vec![claim("a", Kind::Thinking, 0)], &Memory::default(), 0).memory;
-    let contest = |kind, second| run(vec![claim("a", kind, 0), claim("b", Kind::Running, 5)], &memory, second);
+    let contest = |kind, second| {
+        run(
+            vec![claim("a", kind, 0), claim("b", Kind::Running, 5)],
+            &memory,
+            second,
+        )
+    };
     let held = contest(Kind::Thinking, 10);
-    assert_eq!((held.snapshot.leader.as_deref(), held.next), (Some("a"), Some(at(30))));
     assert_eq!(
-        [contest(Kind::Thinking, 30), contest(Kind::Waiting, 10)].map(|after| after.snapshot.leader.unwrap()),
+        (held.snapshot.leader.as_deref(), held.next),
+        (Some("a"), Some(at(30)))
+    );
+    assert_eq!(
+        [contest(Kind::Thinking, 30), contest(Kind::Waiting, 10)]
+            .map(|after| after.snapshot.leader.unwrap()),
         ["b", "b"]
     );
 }
 
 #[test]
 fn how_long_a_session_stays_listed_and_on_the_card() {
-    let ended = Claim { liveness: Liveness::Ended, ..claim("a", Kind::Running, 0) };
+    let ended = Claim {
+        liveness: Liveness::Ended,
+        ..claim("a", Kind::Running, 0)
+    };
     for (claim, second, listed, leads) in [
         (claim("a", Kind::Waiting, 0), 3599, true, true),
         (claim("a", Kind::Running, 0), 3600, false, false),
-        (Claim { progress: Vec::new(), ..claim("a", Kind::Idle, 0) }, 90, false, false),
-        (Claim { liveness: Liveness::Live, ..claim("a", Kind::Running, 0) }, 3600, true, false),
+        (
+            Claim {
+                progress: Vec::new(),
+                ..claim("a", Kind::Idle, 0)
+            },
+            90,
+            false,
+            false,
+        ),
+        (
+            Claim {
+                liveness: Liveness::Live,
+                ..claim("a", Kind::Running, 0)
+            },
+            3600,
+            true,
+            false,
+        ),
         (ended.clone(), 89, true, false),
         (ended.clone(), 90, false, false),
-        (Claim { ended_at: Some(at(500)), ..ended }, 589, true, false),
         (
-            Claim { liveness: Liveness::Live, process: Process::Quit(at(1)), ..claim("a", Kind::Waiting, 0) },
+            Claim {
+                ended_at: Some(at(500)),
+                ..ended
+            },
+            589,
+            true,
+            false,
+        ),
+        (
+            Claim {
+                liveness: Liveness::Live,
+                process: Process::Quit(at(1)),
+                ..claim("a", Kind::Waiting, 0)
+            },
             2,
             true,
             false,
         ),
         (
-            Claim { liveness: Liveness::Live, process: Process::Quit(at(1)), ..claim("a", Kind::Approval, 0) },
+            Claim {
+                liveness: Liveness::Live,
+                process: Process::Quit(at(1)),
+                ..claim("a", Kind::Approval, 0)
+            },
             2,
             true,
             true,
@@ -92,19 +160,39 @@ fn a_subagents_wait_and_work_roll_up_and_its_end_does_not() {
         (Kind::Running, Kind::Waiting, Kind::Running),
     ] {
         let mut claim = claim("a", own, 0);
-        claim.progress.push(Progress { thread: Some("child".into()), ..Progress::new(Witness::Daemon, helper, at(1)) });
-        assert_eq!(run(vec![claim], &Memory::default(), 2).snapshot.sessions[0].activity.kind, shown);
+        claim.progress.push(Progress {
+            thread: Some("child".into()),
+            ..Progress::new(Witness::Daemon, helper, at(1))
+        });
+        assert_eq!(
+            run(vec![claim], &Memory::default(), 2).snapshot.sessions[0]
+                .activity
+                .kind,
+            shown
+        );
     }
 }
 
 #[test]
 fn spark_on_another_plan_than_pro_is_noted() {
-    let spark = || vec![Claim { model: Some("gpt-5.3-codex-spark".into()), ..claim("a", Kind::Thinking, 0) }];
+    let spark = || {
+        vec![Claim {
+            model: Some("gpt-5.3-codex-spark".into()),
+            ..claim("a", Kind::Thinking, 0)
+        }]
+    };
     let notes = |plan: &str| {
-        run(spark(), &Memory { plan: Some((plan.into(), PlanSource::Cache)), ..Memory::default() }, 1)
-            .snapshot
-            .notes
-            .len()
+        run(
+            spark(),
+            &Memory {
+                plan: Some((plan.into(), PlanSource::Cache)),
+                ..Memory::default()
+            },
+            1,
+        )
+        .snapshot
+        .notes
+        .len()
     };
     assert_eq!([notes("plus"), notes("pro")], [1, 0]);
 }
@@ -124,9 +212,14 @@ fn a_terminal_that_rejoins_a_thread_brings_it_back() {
         started_at: Some(at(5)),
         ..left.clone()
     };
-    let sessions = run(vec![left, process], &Memory::default(), 6).snapshot.sessions;
+    let sessions = run(vec![left, process], &Memory::default(), 6)
+        .snapshot
+        .sessions;
     assert_eq!(
-        sessions.iter().map(|session| (session.liveness, session.pid)).collect::<Vec<_>>(),
+        sessions
+            .iter()
+            .map(|session| (session.liveness, session.pid))
+            .collect::<Vec<_>>(),
         [(Liveness::Live, Some(7))]
     );
 }

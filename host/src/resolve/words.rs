@@ -23,8 +23,13 @@ pub fn is_effort(word: &str) -> bool {
 
 /// Ollama adds a size after a colon: `qwen3-coder:30b`.
 fn is_plain_slug(id: &str) -> bool {
-    let is_slug = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '.' | '_'));
-    let is_size = |tag: &str| tag == "latest" || tag.starts_with(|c: char| c.is_ascii_digit()) && is_slug(tag);
+    let is_slug = |text: &str| {
+        text.chars()
+            .all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '.' | '_'))
+    };
+    let is_size = |tag: &str| {
+        tag == "latest" || tag.starts_with(|c: char| c.is_ascii_digit()) && is_slug(tag)
+    };
     let plain = match id.split_once(':') {
         Some((name, tag)) => is_slug(name) && is_size(tag),
         None => is_slug(id),
@@ -35,6 +40,8 @@ fn is_plain_slug(id: &str) -> bool {
 /// The family is a word of its own: `phi4` has one, and `philip-notes` has none.
 fn has_public_family(id: &str) -> bool {
     let id = id.to_ascii_lowercase();
-    let mut rests = MODEL_FAMILIES.split_ascii_whitespace().filter_map(|family| id.strip_prefix(family));
+    let mut rests = MODEL_FAMILIES
+        .split_ascii_whitespace()
+        .filter_map(|family| id.strip_prefix(family));
     rests.any(|rest| !rest.starts_with(|c: char| c.is_ascii_alphabetic()))
 }

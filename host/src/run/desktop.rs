@@ -20,18 +20,29 @@ pub fn reopen_in_terminal() -> bool {
     ];
     let any = |names: &[&str]| names.iter().any(|name| variable(name).is_some());
     // Launchers set these. A shell may have inherited them, but then there is a controlling terminal.
-    let launched = any(&["DESKTOP_STARTUP_ID", "XDG_ACTIVATION_TOKEN", "GIO_LAUNCHED_DESKTOP_FILE_PID"]);
-    let redirected =
-        std::fs::metadata("/proc/self/fd/1").is_ok_and(|output| output.is_file() || output.file_type().is_fifo());
+    let launched = any(&[
+        "DESKTOP_STARTUP_ID",
+        "XDG_ACTIVATION_TOKEN",
+        "GIO_LAUNCHED_DESKTOP_FILE_PID",
+    ]);
+    let redirected = std::fs::metadata("/proc/self/fd/1")
+        .is_ok_and(|output| output.is_file() || output.file_type().is_fifo());
     let from_desktop = launched
         && any(&["DISPLAY", "WAYLAND_DISPLAY"])
         && std::env::args_os().len() == 1
         && std::env::var_os(GUARD).is_none()
         && !redirected
         && std::fs::File::open("/dev/tty").is_err();
-    let Some(own) = std::env::current_exe().ok().filter(|_| from_desktop) else { return false };
+    let Some(own) = std::env::current_exe().ok().filter(|_| from_desktop) else {
+        return false;
+    };
     TERMINALS.iter().any(|(terminal, flags)| {
-        std::process::Command::new(terminal).args(*flags).arg(&own).env(GUARD, "1").spawn().is_ok()
+        std::process::Command::new(terminal)
+            .args(*flags)
+            .arg(&own)
+            .env(GUARD, "1")
+            .spawn()
+            .is_ok()
     })
 }
 
@@ -59,7 +70,9 @@ pub fn hold_window_open() {
 
         let mut pids = [0; 2];
         // SAFETY: the buffer holds as many pids as we say.
-        let sharing = unsafe { windows_sys::Win32::System::Console::GetConsoleProcessList(pids.as_mut_ptr(), 2) };
+        let sharing = unsafe {
+            windows_sys::Win32::System::Console::GetConsoleProcessList(pids.as_mut_ptr(), 2)
+        };
         if sharing == 1 && std::env::args_os().len() == 1 && std::io::stdin().is_terminal() {
             eprintln!("Press Enter to close this window.");
             std::io::stdin().read_line(&mut String::new()).ok();

@@ -13,10 +13,16 @@ const FIRST_RETRY: Duration = Duration::from_millis(20);
 const LONGEST_RETRY: Duration = Duration::from_secs(10);
 
 /// Waits for `lease`, and gives the last that its holders meanwhile said of their unsaved changes.
-pub async fn inherit_during<T>(context: &Context, lease: impl Future<Output = T>) -> (T, Option<Unsaved>) {
+pub async fn inherit_during<T>(
+    context: &Context,
+    lease: impl Future<Output = T>,
+) -> (T, Option<Unsaved>) {
     // Asked before anything can make the holder yield.
     let mut holder = Connection::open(context, &Request::WatchUnsaved).await;
-    let mut unsaved = timeout(FIRST_ANSWER, hear(&mut holder)).await.ok().flatten();
+    let mut unsaved = timeout(FIRST_ANSWER, hear(&mut holder))
+        .await
+        .ok()
+        .flatten();
     let (mut lease, mut retry) = (pin!(lease), FIRST_RETRY);
     loop {
         tokio::select! {

@@ -34,10 +34,14 @@ fn note_path(context: &Context) -> PathBuf {
 /// The process that the note names, if it really is ours or the original's and not a later one with its pid.
 fn noted(context: &Context) -> Option<(Note, ProcessInfo)> {
     let note: Note = files::read_json(&note_path(context))?;
-    let process = Table::new(None).inspect(note.pid).filter(|process| process.pid != std::process::id())?;
+    let process = Table::new(None)
+        .inspect(note.pid)
+        .filter(|process| process.pid != std::process::id())?;
     let executable = process.executable.as_ref()?;
-    let by_name = text::basename(&executable.to_string_lossy()).is_some_and(|name| name.starts_with("codex-discord-"));
-    (by_name || std::env::current_exe().is_ok_and(|own| own == *executable)).then_some((note, process))
+    let by_name = text::basename(&executable.to_string_lossy())
+        .is_some_and(|name| name.starts_with("codex-discord-"));
+    (by_name || std::env::current_exe().is_ok_and(|own| own == *executable))
+        .then_some((note, process))
 }
 
 /// The pid of an instance that does not answer on the control socket, such as the original.
@@ -57,7 +61,10 @@ impl Lease {
             files::create_private_folder(spare.parent().unwrap_or(&spare))?;
             files::check_private_parent(&spare).and_then(|()| files::open_lock(&spare))
         };
-        files::open_lock(&path).or_else(|_| File::open(&path)).or_else(open_spare).ok()
+        files::open_lock(&path)
+            .or_else(|_| File::open(&path))
+            .or_else(open_spare)
+            .ok()
     }
 
     /// Tries once; the error gives the file back.
@@ -70,10 +77,21 @@ impl Lease {
     }
 
     fn held(context: &Context, mut file: File) -> Self {
-        let note = Note { pid: std::process::id(), exe_path: std::env::current_exe().ok(), yields: true };
+        let note = Note {
+            pid: std::process::id(),
+            exe_path: std::env::current_exe().ok(),
+            yields: true,
+        };
         // Both only inform others; a full disk must not stop us.
-        file.set_len(0).and_then(|()| write!(file, "{}", note.pid)).ok();
-        files::replace(&note_path(context), &serde_json::to_vec_pretty(&note).unwrap_or_default(), Keep::Derived).ok();
+        file.set_len(0)
+            .and_then(|()| write!(file, "{}", note.pid))
+            .ok();
+        files::replace(
+            &note_path(context),
+            &serde_json::to_vec_pretty(&note).unwrap_or_default(),
+            Keep::Derived,
+        )
+        .ok();
         Self(Some((file, note_path(context))))
     }
 
@@ -101,7 +119,9 @@ impl Lease {
                 Err(held) => file = Some(held),
             }
             if let Some(mut connection) = Connection::open(context, &Request::Yield).await {
-                timeout(Duration::from_secs(1), connection.receive::<Outcome>()).await.ok();
+                timeout(Duration::from_secs(1), connection.receive::<Outcome>())
+                    .await
+                    .ok();
             }
             let found = noted(context);
             let pid = found.as_ref().map(|(note, _)| note.pid);
@@ -109,10 +129,16 @@ impl Lease {
                 (holder, since, terminated) = (pid, Instant::now(), None);
             }
             let overdue = since.elapsed() > YIELD_TIME;
-            match found.filter(|(_, process)| !process.arguments.iter().skip(1).any(|word| word == "codex")) {
+            match found.filter(|(_, process)| {
+                !process.arguments.iter().skip(1).any(|word| word == "codex")
+            }) {
                 Some((note, process)) if terminated.is_none() && (overdue || !note.yields) => {
                     // A service manager brings back a service that was killed, and not one that exited cleanly.
-                    signal(note.pid, process.arguments.iter().any(|word| word == "--service")).await;
+                    signal(
+                        note.pid,
+                        process.arguments.iter().any(|word| word == "--service"),
+                    )
+                    .await;
                     terminated = Some(Instant::now());
                 }
                 Some((note, _)) if terminated.is_some_and(|at| at.elapsed() > TERMINATE_TIME) => {

@@ -42,7 +42,9 @@ pub async fn foreground(context: Context, options: Options) -> Result<()> {
     let mode = match options {
         Options { demo: true, .. } => Mode::Demo,
         Options { service: true, .. } => Mode::Service,
-        Options { headless: false, .. } if terminal => Mode::Dashboard,
+        Options {
+            headless: false, ..
+        } if terminal => Mode::Dashboard,
         _ => Mode::Headless,
     };
     if mode == Mode::Service {
@@ -53,9 +55,16 @@ pub async fn foreground(context: Context, options: Options) -> Result<()> {
     reserve_descriptors();
     let stop = stop_signal(terminal)?;
     if mode == Mode::Demo {
-        ensure!(terminal, "--demo shows the dashboard, which needs a terminal");
+        ensure!(
+            terminal,
+            "--demo shows the dashboard, which needs a terminal"
+        );
         let settings = Settings::defaults(&context, options.idle)?;
-        host(Hub::new(context, settings, &[Reach::Demo], true).with_sinks(mode), pin!(stop)).await;
+        host(
+            Hub::new(context, settings, &[Reach::Demo], true).with_sinks(mode),
+            pin!(stop),
+        )
+        .await;
         return Ok(());
     }
     if mode != Mode::Service {
@@ -66,7 +75,12 @@ pub async fn foreground(context: Context, options: Options) -> Result<()> {
 }
 
 /// Holds presence whenever it can, until `stop`.
-async fn serve(context: &Context, mode: Mode, idle: Option<Idle>, stop: impl Future<Output = ()>) -> Result<()> {
+async fn serve(
+    context: &Context,
+    mode: Mode,
+    idle: Option<Idle>,
+    stop: impl Future<Output = ()>,
+) -> Result<()> {
     let patient = matches!(mode, Mode::Service | Mode::Wrapper);
     let mut stop = pin!(stop);
     let (mut pause, mut last) = (None, None::<Settings>);
@@ -76,12 +90,18 @@ async fn serve(context: &Context, mode: Mode, idle: Option<Idle>, stop: impl Fut
             if let Some(pause) = pause {
                 tokio::time::sleep(pause).await;
             }
-            if patient { Lease::wait(context).await } else { Lease::take_over(context).await }
+            if patient {
+                Lease::wait(context).await
+            } else {
+                Lease::take_over(context).await
+            }
         });
-        let (lease, unsaved) =
-            tokio::select! { biased; () = &mut stop => return Ok(()), acquired = acquire => acquired };
+        let (lease, unsaved) = tokio::select! { biased; () = &mut stop => return Ok(()), acquired = acquire => acquired };
         inherited = unsaved.or(inherited);
-        let loaded = last.as_ref().map_or_else(|| Settings::load(context, idle), |last| last.reload(context));
+        let loaded = last.as_ref().map_or_else(
+            || Settings::load(context, idle),
+            |last| last.reload(context),
+        );
         let loaded = loaded.and_then(|loaded| match inherited.take() {
             Some(unsaved) => loaded.with_unsaved(context, unsaved),
             None => Ok(loaded),
@@ -97,7 +117,13 @@ async fn serve(context: &Context, mode: Mode, idle: Option<Idle>, stop: impl Fut
                 continue;
             }
         };
-        let hub = Hub::new(context.clone(), settings, &[Reach::Local, Reach::Remote], true).with_sinks(mode);
+        let hub = Hub::new(
+            context.clone(),
+            settings,
+            &[Reach::Local, Reach::Remote],
+            true,
+        )
+        .with_sinks(mode);
         let (exit, settings) = host(hub, stop.as_mut()).await;
         last = Some(settings);
         drop(lease);
@@ -110,7 +136,10 @@ async fn serve(context: &Context, mode: Mode, idle: Option<Idle>, stop: impl Fut
 }
 
 /// Gives back the last good settings.
-async fn host(mut hub: Hub, mut stop: std::pin::Pin<&mut impl Future<Output = ()>>) -> (Exit, Settings) {
+async fn host(
+    mut hub: Hub,
+    mut stop: std::pin::Pin<&mut impl Future<Output = ()>>,
+) -> (Exit, Settings) {
     let exit = loop {
         tokio::select! {
             () = &mut stop => break Exit::Quit,

@@ -10,7 +10,10 @@ use plugins_api::{Context, Mode};
 
 pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     let codex = Codex::find()?;
-    let child = Command::new(&codex.program).args(&codex.script).args(arguments).spawn();
+    let child = Command::new(&codex.program)
+        .args(&codex.script)
+        .args(arguments)
+        .spawn();
     let child = child.with_context(|| format!("cannot run {}", codex.program.display()))?;
     let status = attend(child)?;
     // `ExitCode` has room for one byte, and Windows has codes of four.
@@ -23,13 +26,18 @@ fn start_presence() -> impl FnOnce() {
     let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
     super::reserve_descriptors();
     let presence = crate::supervise::on_thread("presence", async || {
-        super::serve(&Context::from_environment()?, Mode::Wrapper, None, async { _ = stopped.await }).await
+        super::serve(&Context::from_environment()?, Mode::Wrapper, None, async {
+            _ = stopped.await
+        })
+        .await
     });
     move || {
         drop(stop);
         runtime()
             .map(|runtime| {
-                runtime.block_on(async { tokio::time::timeout(std::time::Duration::from_millis(800), presence).await })
+                runtime.block_on(async {
+                    tokio::time::timeout(std::time::Duration::from_millis(800), presence).await
+                })
             })
             .ok();
     }
@@ -48,13 +56,17 @@ fn exit_code(status: ExitStatus) -> i32 {
 #[cfg(unix)]
 fn attend(mut child: Child) -> Result<ExitStatus> {
     use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, getpid, kill_process, waitid};
-    use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2};
+    use signal_hook::consts::{
+        SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2,
+    };
     use signal_hook::iterator::SignalsInfo;
     use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
-    let mut signals =
-        SignalsInfo::<WithRawSiginfo>::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2])?;
-    let (codex, mut end_presence, mut suspending) = (Pid::from_child(&child), start_presence(), false);
+    let mut signals = SignalsInfo::<WithRawSiginfo>::new([
+        SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2,
+    ])?;
+    let (codex, mut end_presence, mut suspending) =
+        (Pid::from_child(&child), start_presence(), false);
     loop {
         if let Some(status) = child.try_wait()? {
             end_presence();
@@ -62,8 +74,11 @@ fn attend(mut child: Child) -> Result<ExitStatus> {
         }
         // Stopped with the lock in hand, we would freeze the card and keep every other instance out.
         if suspending
-            && waitid(WaitId::Pid(codex), WaitIdOptions::STOPPED | WaitIdOptions::NOHANG)
-                .is_ok_and(|stopped| stopped.is_some())
+            && waitid(
+                WaitId::Pid(codex),
+                WaitIdOptions::STOPPED | WaitIdOptions::NOHANG,
+            )
+            .is_ok_and(|stopped| stopped.is_some())
         {
             end_presence();
             kill_process(getpid(), Signal::STOP).ok();

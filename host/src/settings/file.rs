@@ -20,7 +20,9 @@ pub enum Content {
 
 impl Content {
     pub fn read(context: &Context) -> Result<Self> {
-        let Some(text) = jsonc::read(&context.config_path())? else { return Ok(Self::Missing) };
+        let Some(text) = jsonc::read(&context.config_path())? else {
+            return Ok(Self::Missing);
+        };
         Ok(jsonc::parse(&text)?.map_or(Self::Empty, Self::Object))
     }
 }
@@ -28,7 +30,13 @@ impl Content {
 impl Origin {
     /// Tells one content of the file from another.
     pub fn content_digest(&self) -> String {
-        digest(self.content.as_ref().map(Value::to_string).unwrap_or_default().as_bytes())
+        digest(
+            self.content
+                .as_ref()
+                .map(Value::to_string)
+                .unwrap_or_default()
+                .as_bytes(),
+        )
     }
 
     /// Unsaved changes hold until the file next changes. Mending a broken file is no such change.
@@ -46,7 +54,13 @@ impl Origin {
 impl Settings {
     /// At a start, a broken file is an error, and an empty one turns privacy mode on. Any error names the file.
     pub fn load(context: &Context, idle: Option<Idle>) -> Result<Self> {
-        Self::read(context, Origin { idle, ..Origin::default() })
+        Self::read(
+            context,
+            Origin {
+                idle,
+                ..Origin::default()
+            },
+        )
     }
 
     /// The file as it is now. One that had content and is now empty or missing is an error too.
@@ -59,7 +73,11 @@ impl Settings {
         let attempt = || {
             origin.stamp = Stamp::of_file(&path);
             origin.unreadable = None;
-            let had_settings = origin.content.as_ref().and_then(Value::as_object).is_some_and(|keys| !keys.is_empty());
+            let had_settings = origin
+                .content
+                .as_ref()
+                .and_then(Value::as_object)
+                .is_some_and(|keys| !keys.is_empty());
             match Content::read(context)? {
                 Content::Object(content) => origin.content = Some(content),
                 _ if had_settings => bail!(EMPTY),
@@ -73,13 +91,28 @@ impl Settings {
     }
 
     /// These settings in privacy mode, for as long as the file at `stamp` cannot be read.
-    pub fn failed_closed(&self, context: &Context, error: &anyhow::Error, stamp: Option<Stamp>) -> Result<Self> {
-        Self::new(context, Origin { stamp, unreadable: Some(format!("{error:#}")), ..self.origin.clone() })
+    pub fn failed_closed(
+        &self,
+        context: &Context,
+        error: &anyhow::Error,
+        stamp: Option<Stamp>,
+    ) -> Result<Self> {
+        Self::new(
+            context,
+            Origin {
+                stamp,
+                unreadable: Some(format!("{error:#}")),
+                ..self.origin.clone()
+            },
+        )
     }
 
     /// With the changes that the instance before us could not save, in place of our own.
     pub fn with_unsaved(&self, context: &Context, unsaved: Unsaved) -> Result<Self> {
-        let mut origin = Origin { unsaved, ..self.origin.clone() };
+        let mut origin = Origin {
+            unsaved,
+            ..self.origin.clone()
+        };
         origin.review_unsaved();
         Self::new(context, origin)
     }

@@ -45,9 +45,19 @@ impl Keeper {
         let (orders, inbox) = mpsc::unbounded_channel();
         let (outbox, updates) = mpsc::unbounded_channel();
         drop(on_thread("config", async move || {
-            let files = (storage == Storage::File).then(|| context.config_path()).into_iter().collect();
+            let files = (storage == Storage::File)
+                .then(|| context.config_path())
+                .into_iter()
+                .collect();
             let waker = Waker::for_files(context.timing, files);
-            Watched { context, settings, storage, waker }.run(inbox, outbox).await
+            Watched {
+                context,
+                settings,
+                storage,
+                waker,
+            }
+            .run(inbox, outbox)
+            .await
         }));
         Self { orders, updates }
     }
@@ -80,10 +90,19 @@ impl Watched {
             let before = self.settings.clone();
             // Also the first time: the file may have changed since the host read it.
             self.reload().await?;
-            let reply =
-                order.take().map(|(edit, reply)| (reply, self.make(&edit).map_err(|error| format!("{error:#}"))));
+            let reply = order.take().map(|(edit, reply)| {
+                (
+                    reply,
+                    self.make(&edit).map_err(|error| format!("{error:#}")),
+                )
+            });
             if reply.is_some() || self.settings != before {
-                outbox.send(Update { settings: self.settings.clone(), reply }).ok();
+                outbox
+                    .send(Update {
+                        settings: self.settings.clone(),
+                        reply,
+                    })
+                    .ok();
             }
             let has_rules = !self.settings.config.privacy.projects.is_empty();
             tokio::select! {
@@ -107,12 +126,17 @@ impl Watched {
         loop {
             let stamp = Stamp::of_file(&self.context.config_path());
             let loaded = self.settings.reload(&self.context);
-            let is_sound = loaded.as_ref().is_ok_and(|loaded| loaded.origin.unreadable.is_none());
+            let is_sound = loaded
+                .as_ref()
+                .is_ok_and(|loaded| loaded.origin.unreadable.is_none());
             if is_sound || Instant::now() >= grace_ends {
-                self.settings = loaded.or_else(|error| self.settings.failed_closed(&self.context, &error, stamp))?;
+                self.settings = loaded
+                    .or_else(|error| self.settings.failed_closed(&self.context, &error, stamp))?;
                 return Ok(());
             }
-            timeout_at(grace_ends, self.waker.wait_for_save()).await.ok();
+            timeout_at(grace_ends, self.waker.wait_for_save())
+                .await
+                .ok();
         }
     }
 
@@ -133,7 +157,10 @@ impl Watched {
 
     /// A wrong value may be the very one that this change corrects, but lost content is never written over.
     fn save(&self, edit: &Edit) -> Result<String> {
-        if matches!(Content::read(&self.context), Ok(Content::Missing | Content::Empty)) {
+        if matches!(
+            Content::read(&self.context),
+            Ok(Content::Missing | Content::Empty)
+        ) {
             self.settings.reload(&self.context)?;
         }
         edit::save(&self.context, &self.settings.origin.unsaved.edits, edit)
@@ -141,8 +168,12 @@ impl Watched {
 
     /// A change that cannot be saved still holds if it hides more, or only takes back such a change.
     fn hold(&mut self, edit: &Edit, not_saved: anyhow::Error) -> Result<String> {
-        let Ok(changed) = self.with_edit(edit) else { return Err(not_saved) };
-        let as_saved = self.settings.with_unsaved(&self.context, Unsaved::default())?;
+        let Ok(changed) = self.with_edit(edit) else {
+            return Err(not_saved);
+        };
+        let as_saved = self
+            .settings
+            .with_unsaved(&self.context, Unsaved::default())?;
         let holds_changes = !self.settings.origin.unsaved.edits.is_empty();
         if holds_changes && changed.config == as_saved.config {
             self.settings = as_saved;
@@ -153,15 +184,27 @@ impl Watched {
             return Err(not_saved);
         }
         self.settings = changed;
-        bail!("it holds until the file next changes or the program stops, but was not saved: {not_saved:#}")
+        bail!(
+            "it holds until the file next changes or the program stops, but was not saved: {not_saved:#}"
+        )
     }
 
     fn with_edit(&self, edit: &Edit) -> Result<Settings> {
         let origin = &self.settings.origin;
-        let content = edit::apply_in_memory(&self.context, origin.content.as_ref(), &origin.unsaved.edits)?;
+        let content = edit::apply_in_memory(
+            &self.context,
+            origin.content.as_ref(),
+            &origin.unsaved.edits,
+        )?;
         edit::apply_checked(&self.context, &Document::parse(&content.to_string())?, edit)?;
         let edits = origin.unsaved.edits.iter().chain([edit]).cloned().collect();
         let over = origin.unreadable.is_none().then(|| origin.content_digest());
-        Settings::new(&self.context, Origin { unsaved: Unsaved { edits, over }, ..origin.clone() })
+        Settings::new(
+            &self.context,
+            Origin {
+                unsaved: Unsaved { edits, over },
+                ..origin.clone()
+            },
+        )
     }
 }

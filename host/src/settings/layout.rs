@@ -6,7 +6,9 @@ use plugins_api::config::CardField::{
 use plugins_api::config::{LabelStyle, Layout, Zone};
 
 /// A credit balance is shown only if the layout lists it.
-const USUAL: [CardField; 8] = [Activity, Project, Branch, Model, Cost, Tokens, Context, Quotas];
+const USUAL: [CardField; 8] = [
+    Activity, Project, Branch, Model, Cost, Tokens, Context, Quotas,
+];
 
 /// The templates of the first and the second line.
 pub fn templates(layout: &Layout) -> (String, String) {
@@ -17,9 +19,16 @@ pub fn templates(layout: &Layout) -> (String, String) {
             continue;
         }
         placed.push(field);
-        let usual = if matches!(field, Activity | Project | Branch) { Zone::Details } else { Zone::State };
-        let (line, separator) =
-            if zone.unwrap_or(usual) == Zone::Details { (&mut details, " - ") } else { (&mut state, " • ") };
+        let usual = if matches!(field, Activity | Project | Branch) {
+            Zone::Details
+        } else {
+            Zone::State
+        };
+        let (line, separator) = if zone.unwrap_or(usual) == Zone::Details {
+            (&mut details, " - ")
+        } else {
+            (&mut state, " • ")
+        };
         if field == Branch && line.ends_with("{project}") {
             *line += " ({branch})";
             continue;

@@ -14,7 +14,9 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use figment::Figment;
 use figment::providers::Serialized;
 pub use keeper::{Keeper, Storage};
-use plugins_api::config::{ApplicationId, Config, FolderRule, Idle, Unsaved, extract, extract_layers};
+use plugins_api::config::{
+    ApplicationId, Config, FolderRule, Idle, Unsaved, extract, extract_layers,
+};
 use plugins_api::sys::files::Stamp;
 use plugins_api::sys::variable;
 use plugins_api::{Check, Context};
@@ -59,7 +61,13 @@ pub struct Origin {
 impl Settings {
     /// As if there were no file.
     pub fn defaults(context: &Context, idle: Option<Idle>) -> Result<Self> {
-        Self::new(context, Origin { idle, ..Origin::default() })
+        Self::new(
+            context,
+            Origin {
+                idle,
+                ..Origin::default()
+            },
+        )
     }
 
     fn new(context: &Context, origin: Origin) -> Result<Self> {
@@ -69,21 +77,38 @@ impl Settings {
         faults.splice(..0, origin.unreadable.clone());
         config.privacy = privacy;
         config.privacy.enabled |= !faults.is_empty();
-        config.privacy.projects.extend(context.peer_rules.iter().flatten().cloned());
+        config
+            .privacy
+            .projects
+            .extend(context.peer_rules.iter().flatten().cloned());
         tidy_pricing(&mut config);
         check_plugin_sections(&config)?;
         check_buttons(&config)?;
         let (details, state) = layout::templates(&config.display.presence_layout);
         let template = |key: &str, own: &Option<String>, usual: String| {
-            let own = own.as_deref().map(|own| plugins_api::text::clean(own, 1024));
-            Template::parse(&own.unwrap_or(usual), &CARD_FIELDS).with_context(|| format!("display.{key}_template"))
+            let own = own
+                .as_deref()
+                .map(|own| plugins_api::text::clean(own, 1024));
+            Template::parse(&own.unwrap_or(usual), &CARD_FIELDS)
+                .with_context(|| format!("display.{key}_template"))
         };
         let homes = [Ok(context.home.clone()), dunce::canonicalize(&context.home)];
-        let lacks_folder = |rule: &&FolderRule| !Rule::new(rule).matches_a_folder(&context.home.to_string_lossy());
+        let lacks_folder =
+            |rule: &&FolderRule| !Rule::new(rule).matches_a_folder(&context.home.to_string_lossy());
         Ok(Self {
             rules_digest: digest_of(&config.privacy.projects),
-            rules_without_folder: config.privacy.projects.iter().filter(lacks_folder).cloned().collect(),
-            homes: homes.iter().flatten().map(|home| home.to_string_lossy().into()).collect(),
+            rules_without_folder: config
+                .privacy
+                .projects
+                .iter()
+                .filter(lacks_folder)
+                .cloned()
+                .collect(),
+            homes: homes
+                .iter()
+                .flatten()
+                .map(|home| home.to_string_lossy().into())
+                .collect(),
             details: template("details", &config.display.details_template, details)?,
             state: template("state", &config.display.state_template, state)?,
             config: Arc::new(config),
@@ -94,7 +119,10 @@ impl Settings {
 
     pub fn problems(&self, context: &Context) -> Vec<Check> {
         let fix = format!("correct it in {}", context.config_path().display());
-        self.faults.iter().map(|fault| Check::fault(format!("privacy mode is on because of {fault}"), &fix)).collect()
+        self.faults
+            .iter()
+            .map(|fault| Check::fault(format!("privacy mode is on because of {fault}"), &fix))
+            .collect()
     }
 
     /// Whether a card made with `old` may show something that one made with these may not.
@@ -103,7 +131,9 @@ impl Settings {
             before.iter().any(|item| !after.contains(item))
         }
         let (before, after) = (&old.config, &self.config);
-        let turned_off = switches(before).zip(switches(after)).any(|(was_on, is_on)| was_on && !is_on);
+        let turned_off = switches(before)
+            .zip(switches(after))
+            .any(|(was_on, is_on)| was_on && !is_on);
         let mut published = before.remote.hosts.iter().filter(|host| host.publish);
         turned_off
             || published.any(|host| !after.remote.publishes(&host.host))
@@ -127,9 +157,14 @@ fn switches(config: &Config) -> impl Iterator<Item = bool> {
 
 fn check_plugin_sections(config: &Config) -> Result<()> {
     for info in registry::plugins().filter(|info| config.plugins.contains_key(info.name)) {
-        let (key, section) = (format!("plugins.{}", info.name), config.raw_section(info.name));
+        let (key, section) = (
+            format!("plugins.{}", info.name),
+            config.raw_section(info.name),
+        );
         extract::<reference::Switch>(&key, &section)?;
-        info.section.iter().try_for_each(|own| (own.validate)(&key, &section))?;
+        info.section
+            .iter()
+            .try_for_each(|own| (own.validate)(&key, &section))?;
     }
     Ok(())
 }
@@ -142,10 +177,14 @@ fn general(file: &Value, idle: Option<Idle>) -> Result<Config> {
     let mut layers = Figment::from(Serialized::defaults(file));
     for (key, name) in [
         ("discord_client_id", "CODEX_DISCORD_CLIENT_ID"),
-        ("discord_client_id_desktop", "CODEX_DISCORD_CLIENT_ID_DESKTOP"),
+        (
+            "discord_client_id_desktop",
+            "CODEX_DISCORD_CLIENT_ID_DESKTOP",
+        ),
     ] {
         if let Some(id) = variable(name) {
-            serde_json::from_value::<ApplicationId>(json!(id)).with_context(|| format!("overridden by {name}"))?;
+            serde_json::from_value::<ApplicationId>(json!(id))
+                .with_context(|| format!("overridden by {name}"))?;
             layers = layers.merge(Serialized::default(key, id));
         }
     }
@@ -176,13 +215,27 @@ fn tidy_pricing(config: &mut Config) {
         config.schema_version < 10 && guessed
     };
     let id = |model: &String| model.trim().to_lowercase();
-    let aliases = config.pricing.aliases.iter().map(|(from, to)| (id(from), id(to)));
-    config.pricing.aliases = aliases.filter(|(from, to)| !is_old_default(from, to)).collect();
-    config.pricing.overrides = config.pricing.overrides.iter().map(|(model, rates)| (id(model), *rates)).collect();
+    let aliases = config
+        .pricing
+        .aliases
+        .iter()
+        .map(|(from, to)| (id(from), id(to)));
+    config.pricing.aliases = aliases
+        .filter(|(from, to)| !is_old_default(from, to))
+        .collect();
+    config.pricing.overrides = config
+        .pricing
+        .overrides
+        .iter()
+        .map(|(model, rates)| (id(model), *rates))
+        .collect();
 }
 
 fn check_buttons(config: &Config) -> Result<()> {
-    ensure!(config.discord.buttons.len() <= 2, "discord.buttons: Discord allows at most 2");
+    ensure!(
+        config.discord.buttons.len() <= 2,
+        "discord.buttons: Discord allows at most 2"
+    );
     for (index, button) in config.discord.buttons.iter().enumerate() {
         let sample = button.url.replace(REPOSITORY, "https://example.com/a");
         crate::resolve::button_address(&sample).ok_or_else(|| {

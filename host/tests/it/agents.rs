@@ -14,14 +14,26 @@ fn time(value: &Value) -> Timestamp {
 }
 
 fn add_process(home: &Home, process: &Value) {
-    let (folder, text) =
-        (home.path.join(format!("proc/{}", process["pid"])), |key: &str| process[key].as_str().unwrap_or("/none"));
-    let arguments: String =
-        process["argv"].as_array().unwrap().iter().map(|word| format!("{}\0", word.as_str().unwrap())).collect();
+    let (folder, text) = (
+        home.path.join(format!("proc/{}", process["pid"])),
+        |key: &str| process[key].as_str().unwrap_or("/none"),
+    );
+    let arguments: String = process["argv"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|word| format!("{}\0", word.as_str().unwrap()))
+        .collect();
     write(folder.join("cmdline"), arguments);
     write(
         folder.join("stat"),
-        format!("{} (a) b) S {} {}{} 0", process["pid"], process["ppid"], "0 ".repeat(17), process["startTicks"]),
+        format!(
+            "{} (a) b) S {} {}{} 0",
+            process["pid"],
+            process["ppid"],
+            "0 ".repeat(17),
+            process["startTicks"]
+        ),
     );
     fs::create_dir(folder.join("fd")).unwrap();
     [("exe", "exe"), ("cwd", "cwd"), ("stdin", "fd/0")]
@@ -34,7 +46,10 @@ fn add_process(home: &Home, process: &Value) {
 fn restore(scenario: &Path) -> (Home, Value) {
     let home = Home::new();
     let own = home.path.to_str().unwrap();
-    let (flat, plain) = (own.replace('/', "-"), own.replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
+    let (flat, plain) = (
+        own.replace('/', "-"),
+        own.replace(|c: char| !c.is_ascii_alphanumeric(), "-"),
+    );
     // This machine's own terminals must not pass for the recorded ones.
     let moved = |text: &str| {
         text.replace("/home/dev", own)
@@ -47,28 +62,53 @@ fn restore(scenario: &Path) -> (Home, Value) {
     let mut expected: Value = serde_json::from_str(&read(&scenario.join("expected.json"))).unwrap();
     let by = Timestamp::now().duration_since(time(&expected["now"]));
     shift(&mut expected, by);
-    for file in files_below(scenario).iter().filter(|file| !file.ends_with("expected.json")) {
+    for file in files_below(scenario)
+        .iter()
+        .filter(|file| !file.ends_with("expected.json"))
+    {
         let name = moved(file.strip_prefix(scenario).unwrap().to_str().unwrap());
-        write(home.path.join(&name), if name.contains(".json") { shift_lines(&read(file), by) } else { read(file) });
-        expected["modifiedAt"].get(&name).into_iter().for_each(|at| set_modified(&home.path.join(&name), time(at)));
+        write(
+            home.path.join(&name),
+            if name.contains(".json") {
+                shift_lines(&read(file), by)
+            } else {
+                read(file)
+            },
+        );
+        expected["modifiedAt"]
+            .get(&name)
+            .into_iter()
+            .for_each(|at| set_modified(&home.path.join(&name), time(at)));
     }
     let processes = expected["processes"].as_array().unwrap();
     for process in processes {
         fs::create_dir_all(process["cwd"].as_str().unwrap()).unwrap();
         add_process(&home, process);
     }
-    write(home.path.join("proc/uptime"), format!("{} 0", processes[0]["startTicks"].as_f64().unwrap() / 100.0));
-    set_modified(&home.path.join("proc/uptime"), time(&processes[0]["startedAt"]));
+    write(
+        home.path.join("proc/uptime"),
+        format!("{} 0", processes[0]["startTicks"].as_f64().unwrap() / 100.0),
+    );
+    set_modified(
+        &home.path.join("proc/uptime"),
+        time(&processes[0]["startedAt"]),
+    );
     (home, expected)
 }
 
 fn rows(home: &Home) -> Vec<Value> {
-    home.json(&["sessions", "--json-v2", "--details"]).as_array().unwrap().clone()
+    home.json(&["sessions", "--json-v2", "--details"])
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 #[test]
 fn every_recording_gives_its_sessions_and_usage() {
-    let scenarios: Vec<PathBuf> = ["claude", "pi", "omp"].iter().flat_map(|agent| list(&fixtures(agent))).collect();
+    let scenarios: Vec<PathBuf> = ["claude", "pi", "omp"]
+        .iter()
+        .flat_map(|agent| list(&fixtures(agent)))
+        .collect();
     assert_eq!(scenarios.len(), 34);
     for scenario in scenarios {
         let (home, expected) = restore(&scenario);
@@ -76,12 +116,22 @@ fn every_recording_gives_its_sessions_and_usage() {
         let sessions = expected["sessions"].as_array().unwrap();
         assert_eq!(rows.len(), sessions.len(), "{name}: {rows:#?}");
         for truth in sessions {
-            check(&format!("{name}"), truth, rows.iter().find(|row| row["pid"] == truth["pid"]).unwrap());
+            check(
+                &format!("{name}"),
+                truth,
+                rows.iter().find(|row| row["pid"] == truth["pid"]).unwrap(),
+            );
         }
         let brief = |rows: &[Value]| {
-            rows.iter().map(|row| json!([row["id"], row["state"], row["sessionName"]])).collect::<Vec<_>>()
+            rows.iter()
+                .map(|row| json!([row["id"], row["state"], row["sessionName"]]))
+                .collect::<Vec<_>>()
         };
-        assert_eq!(brief(home.json(&["sessions", "--json-v2"]).as_array().unwrap()), brief(&rows), "{name}");
+        assert_eq!(
+            brief(home.json(&["sessions", "--json-v2"]).as_array().unwrap()),
+            brief(&rows),
+            "{name}"
+        );
         assert_eq!(home.get("/problems"), json!([]), "{name}");
     }
 }
@@ -101,61 +151,132 @@ fn check(name: &str, truth: &Value, row: &Value) {
         "waiting" | "idle" => "idle",
         _ => "working",
     };
-    let on_disk = truth.get("stateOnDisk").unwrap_or(&truth["state"]).as_str().unwrap();
-    assert_eq!(state, if matches!(on_disk, "unknown" | "error") { "idle" } else { on_disk }, "{name}");
-    assert_eq!(row["activity"]["kind"] == "approval", truth["waitingFor"] == "permission prompt", "{name}");
+    let on_disk = truth
+        .get("stateOnDisk")
+        .unwrap_or(&truth["state"])
+        .as_str()
+        .unwrap();
+    assert_eq!(
+        state,
+        if matches!(on_disk, "unknown" | "error") {
+            "idle"
+        } else {
+            on_disk
+        },
+        "{name}"
+    );
+    assert_eq!(
+        row["activity"]["kind"] == "approval",
+        truth["waitingFor"] == "permission prompt",
+        "{name}"
+    );
     assert_eq!(
         row["activity"]["target"] == "sleep",
-        truth["tool"].as_str().is_some_and(|tool| tool.eq_ignore_ascii_case("bash")),
+        truth["tool"]
+            .as_str()
+            .is_some_and(|tool| tool.eq_ignore_ascii_case("bash")),
         "{name}"
     );
     if truth["usage"].is_object() {
         // A fork counts only its own.
-        let parts = [("usage", 1.0), ("subagentUsage", 1.0), ("usageCopiedFromParent", -1.0)];
+        let parts = [
+            ("usage", 1.0),
+            ("subagentUsage", 1.0),
+            ("usageCopiedFromParent", -1.0),
+        ];
         let sum = |keys: &[&str]| {
             keys.iter()
-                .flat_map(|key| parts.map(|(part, sign)| sign * truth[part][key].as_f64().unwrap_or(0.0)))
+                .flat_map(|key| {
+                    parts.map(|(part, sign)| sign * truth[part][key].as_f64().unwrap_or(0.0))
+                })
                 .sum::<f64>()
         };
-        let tokens = ["input", "cached_input", "cache_write", "output"].map(|key| row["tokens"][key].as_f64().unwrap());
+        let tokens = ["input", "cached_input", "cache_write", "output"]
+            .map(|key| row["tokens"][key].as_f64().unwrap());
         let written = sum(&["cacheWrite5m", "cacheWrite1h"]);
         assert_eq!(
             tokens,
-            [sum(&["input", "cacheRead"]) + written, sum(&["cacheRead"]), written, sum(&["output"])],
+            [
+                sum(&["input", "cacheRead"]) + written,
+                sum(&["cacheRead"]),
+                written,
+                sum(&["output"])
+            ],
             "{name}"
         );
-        assert!((row["costUsd"].as_f64().unwrap() - sum(&["costUSD"])).abs() < 2e-6, "{name}: {row}");
-        assert_eq!(row["subagents"], truth["subagents"].as_u64().unwrap_or(0), "{name}");
+        assert!(
+            (row["costUsd"].as_f64().unwrap() - sum(&["costUSD"])).abs() < 2e-6,
+            "{name}: {row}"
+        );
+        assert_eq!(
+            row["subagents"],
+            truth["subagents"].as_u64().unwrap_or(0),
+            "{name}"
+        );
     }
 }
 
 fn append(path: &Path, lines: &[Value]) {
-    write(path, fs::read_to_string(path).unwrap() + &lines.iter().map(|line| format!("{line}\n")).collect::<String>());
+    write(
+        path,
+        fs::read_to_string(path).unwrap()
+            + &lines
+                .iter()
+                .map(|line| format!("{line}\n"))
+                .collect::<String>(),
+    );
 }
 
 #[test]
 fn claude_replies_count_once_with_their_last_figures() {
     let (home, truth) = restore(&fixtures("claude/two-in-one-cwd"));
-    let row = || rows(&home).into_iter().find(|row| row["pid"] == 406).unwrap();
-    let (before, transcript) = (row(), home.path.join(truth["sessions"][0]["transcript"].as_str().unwrap()));
+    let row = || {
+        rows(&home)
+            .into_iter()
+            .find(|row| row["pid"] == 406)
+            .unwrap()
+    };
+    let (before, transcript) = (
+        row(),
+        home.path
+            .join(truth["sessions"][0]["transcript"].as_str().unwrap()),
+    );
     let helper = files_below(&transcript.with_extension(""))
         .into_iter()
         .find(|path| path.extension().unwrap() == "jsonl")
         .unwrap();
-    let repeated: Vec<Value> =
-        fs::read_to_string(helper).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let repeated: Vec<Value> = fs::read_to_string(helper)
+        .unwrap()
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
     let reply = |model, input, output| json!({"type": "assistant", "message": {"id": model, "model": model, "usage": {"input_tokens": input, "output_tokens": output}}});
     append(&transcript, &repeated);
-    assert_eq!([&row()["tokens"], &row()["context"]], [&before["tokens"], &before["context"]]);
-    append(
-        &transcript,
-        &[reply("claude-opus-5-6", 7000, 1), reply("claude-opus-5-6", 7000, 50), reply("<synthetic>", 0, 0)],
+    assert_eq!(
+        [&row()["tokens"], &row()["context"]],
+        [&before["tokens"], &before["context"]]
     );
-    assert_eq!(row()["tokens"]["output"], before["tokens"]["output"].as_u64().unwrap() + 50);
-    assert_eq!([&row()["model"], &row()["context"]["used"]], [&json!("claude-opus-5-6"), &json!(7000)]);
     append(
         &transcript,
-        &[json!({"type": "system", "subtype": "compact_boundary", "compactMetadata": {"postTokens": 900}})],
+        &[
+            reply("claude-opus-5-6", 7000, 1),
+            reply("claude-opus-5-6", 7000, 50),
+            reply("<synthetic>", 0, 0),
+        ],
+    );
+    assert_eq!(
+        row()["tokens"]["output"],
+        before["tokens"]["output"].as_u64().unwrap() + 50
+    );
+    assert_eq!(
+        [&row()["model"], &row()["context"]["used"]],
+        [&json!("claude-opus-5-6"), &json!(7000)]
+    );
+    append(
+        &transcript,
+        &[
+            json!({"type": "system", "subtype": "compact_boundary", "compactMetadata": {"postTokens": 900}}),
+        ],
     );
     assert_eq!(row()["context"]["used"], 900);
 }
@@ -164,24 +285,47 @@ fn claude_replies_count_once_with_their_last_figures() {
 fn a_claude_fork_counts_only_its_own_by_either_mark_or_by_its_parent() {
     for mark in ["requestSessionId", "forkedFrom", "unmarked"] {
         let (home, truth) = restore(&fixtures("claude/forked"));
-        let [parent, own] =
-            [0, 1].map(|index| home.path.join(truth["sessions"][index]["transcript"].as_str().unwrap()));
-        write(&own, fs::read_to_string(&own).unwrap().replace("requestSessionId", mark));
+        let [parent, own] = [0, 1].map(|index| {
+            home.path
+                .join(truth["sessions"][index]["transcript"].as_str().unwrap())
+        });
+        write(
+            &own,
+            fs::read_to_string(&own)
+                .unwrap()
+                .replace("requestSessionId", mark),
+        );
         if mark != "unmarked" {
             fs::remove_file(parent).unwrap();
         }
         let fork = &truth["sessions"][1];
-        check(mark, fork, rows(&home).iter().find(|row| row["pid"] == fork["pid"]).unwrap());
+        check(
+            mark,
+            fork,
+            rows(&home)
+                .iter()
+                .find(|row| row["pid"] == fork["pid"])
+                .unwrap(),
+        );
     }
 }
 
 #[test]
 fn a_pi_fork_counts_only_what_follows_its_header() {
     let (home, truth) = restore(&fixtures("pi/finished-renamed"));
-    let path = home.path.join(truth["sessions"][0]["transcript"].as_str().unwrap());
-    let mut lines: Vec<Value> =
-        fs::read_to_string(&path).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let last_reply = lines.iter().rfind(|line| line["message"]["role"] == "assistant").unwrap()["timestamp"].clone();
+    let path = home
+        .path
+        .join(truth["sessions"][0]["transcript"].as_str().unwrap());
+    let mut lines: Vec<Value> = fs::read_to_string(&path)
+        .unwrap()
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    let last_reply = lines
+        .iter()
+        .rfind(|line| line["message"]["role"] == "assistant")
+        .unwrap()["timestamp"]
+        .clone();
     (lines[0]["parentSession"], lines[0]["timestamp"]) = (json!("parent.jsonl"), last_reply);
     write(&path, "");
     append(&path, &lines);
@@ -190,27 +334,45 @@ fn a_pi_fork_counts_only_what_follows_its_header() {
 
 #[test]
 fn files_alone_make_no_row_and_a_reused_pid_takes_no_session() {
-    for scenario in ["claude/finished-renamed", "pi/finished-renamed", "omp/finished-renamed"] {
+    for scenario in [
+        "claude/finished-renamed",
+        "pi/finished-renamed",
+        "omp/finished-renamed",
+    ] {
         let (home, mut truth) = restore(&fixtures(scenario));
         let process = &mut truth["processes"][0];
         fs::remove_dir_all(home.path.join(format!("proc/{}", process["pid"]))).unwrap();
         assert_eq!(rows(&home), [""; 0]);
         process["startTicks"] = (process["startTicks"].as_u64().unwrap() + 100_000).into();
         add_process(&home, process);
-        assert_eq!(rows(&home)[0]["id"], format!("pid:{}", process["pid"]), "{scenario}");
+        assert_eq!(
+            rows(&home)[0]["id"],
+            format!("pid:{}", process["pid"]),
+            "{scenario}"
+        );
     }
 }
 
 #[test]
 fn key_files_and_environments_are_never_opened() {
     let (home, _) = restore(&fixtures("claude/running-bash"));
-    let traps = [home.path.join(".claude/sessions/130.0a1b.key"), home.path.join("proc/130/environ")];
+    let traps = [
+        home.path.join(".claude/sessions/130.0a1b.key"),
+        home.path.join("proc/130/environ"),
+    ];
     for trap in &traps {
         write(trap, "{}");
-        fs::File::open(trap).unwrap().set_times(fs::FileTimes::new().set_accessed(std::time::UNIX_EPOCH)).unwrap();
+        fs::File::open(trap)
+            .unwrap()
+            .set_times(fs::FileTimes::new().set_accessed(std::time::UNIX_EPOCH))
+            .unwrap();
     }
     assert_eq!(rows(&home).len(), 1);
-    assert!(traps.iter().all(|trap| trap.metadata().unwrap().accessed().unwrap() == std::time::UNIX_EPOCH));
+    assert!(
+        traps
+            .iter()
+            .all(|trap| trap.metadata().unwrap().accessed().unwrap() == std::time::UNIX_EPOCH)
+    );
 }
 
 #[test]
@@ -218,32 +380,65 @@ fn the_wire_format_is_codexbars() {
     let (mut home, truth) = restore(&fixtures("omp/finished-renamed"));
     Rollout::new(&home, "shop");
     let providers = |flag| {
-        home.json(&["sessions", flag]).as_array().unwrap().iter().map(|row| row["provider"].clone()).collect::<Vec<_>>()
+        home.json(&["sessions", flag])
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|row| row["provider"].clone())
+            .collect::<Vec<_>>()
     };
-    assert_eq!([providers("--json"), providers("--json-v2")], [vec!["codex"], vec!["codex", "pi"]]);
+    assert_eq!(
+        [providers("--json"), providers("--json-v2")],
+        [vec!["codex"], vec!["codex", "pi"]]
+    );
     let row = home.json(&["sessions", "list", "--json", "--json-v2", "--pretty"])[1].take();
     let keys = "cwd dialect host id lastActivityAt needsYou pid projectName provider sessionName source startedAt state transcriptPath";
-    assert_eq!(row.as_object().unwrap().keys().cloned().collect::<Vec<_>>().join(" "), keys);
-    assert_eq!([&row["dialect"], &row["source"], &row["state"]], ["omp", "cli", "idle"]);
+    assert_eq!(
+        row.as_object()
+            .unwrap()
+            .keys()
+            .cloned()
+            .collect::<Vec<_>>()
+            .join(" "),
+        keys
+    );
+    assert_eq!(
+        [&row["dialect"], &row["source"], &row["state"]],
+        ["omp", "cli", "idle"]
+    );
     assert!(
-        !row["startedAt"].as_str().unwrap().contains('.') && !row["lastActivityAt"].as_str().unwrap().contains('.')
+        !row["startedAt"].as_str().unwrap().contains('.')
+            && !row["lastActivityAt"].as_str().unwrap().contains('.')
     );
     assert!(home.ok(&["sessions"]).starts_with(
         "STATE   PROVIDER  DIALECT  SOURCE  PROJECT  ACTIVITY  ID\nactive  codex     —        cli     shop "
     ));
 
-    let transcript = home.path.join(truth["sessions"][0]["transcript"].as_str().unwrap());
+    let transcript = home
+        .path
+        .join(truth["sessions"][0]["transcript"].as_str().unwrap());
     write(
         &transcript,
-        fs::read_to_string(&transcript).unwrap().replacen("Checkout rework", &format!("\\u001b{}", "é".repeat(99)), 1),
+        fs::read_to_string(&transcript).unwrap().replacen(
+            "Checkout rework",
+            &format!("\\u001b{}", "é".repeat(99)),
+            1,
+        ),
     );
     assert_eq!(rows(&home)[1]["sessionName"], "é".repeat(64));
     home.variables.push(("SSH_CONNECTION", "somewhere".into()));
-    assert_eq!([&rows(&home)[1]["sessionName"], &rows(&home)[1]["transcriptPath"]], [&Value::Null; 2]);
+    assert_eq!(
+        [
+            &rows(&home)[1]["sessionName"],
+            &rows(&home)[1]["transcriptPath"]
+        ],
+        [&Value::Null; 2]
+    );
     assert_eq!(
         [
             home.run(&["sessions", "focus", "nobody"]).code,
-            home.run(&["sessions", "focus", row["id"].as_str().unwrap()]).code
+            home.run(&["sessions", "focus", row["id"].as_str().unwrap()])
+                .code
         ],
         [1, 2]
     );
@@ -253,15 +448,28 @@ fn the_wire_format_is_codexbars() {
 fn another_agent_reaches_the_card_only_on_request_and_without_codexs_account() {
     let (home, _) = restore(&fixtures("claude/running-bash"));
     Rollout::with(&home.codex, 7200, json!({})).respond();
-    assert_eq!([home.get("/card/state"), home.get("/plan/id")], ["Waiting for session", "pro"]);
+    assert_eq!(
+        [home.get("/card/state"), home.get("/plan/id")],
+        ["Waiting for session", "pro"]
+    );
     home.configure(json!({"discord": {"providers": ["codex", "claude"]}}));
     let card = home.get("/card");
     assert_eq!(
         [&card["name"], &card["details"], &card["state"]],
-        ["Claude Code", "Running sleep - shop", "Claude Opus 5.6 (Medium) | Claude Code • $0.10 • 36.8K tok • Ctx 99%"]
+        [
+            "Claude Code",
+            "Running sleep - shop",
+            "Claude Opus 5.6 (Medium) | Claude Code • $0.10 • 36.8K tok • Ctx 99%"
+        ]
     );
     home.configure(json!({"plugins": {"agents": {"transcripts": false}}}));
-    assert_eq!([&rows(&home)[0]["activity"]["kind"], &rows(&home)[0]["tokens"]], [&json!("thinking"), &Value::Null]);
+    assert_eq!(
+        [
+            &rows(&home)[0]["activity"]["kind"],
+            &rows(&home)[0]["tokens"]
+        ],
+        [&json!("thinking"), &Value::Null]
+    );
 }
 
 #[test]
@@ -291,7 +499,12 @@ fn a_codex_process_joins_its_session_only_on_evidence() {
     let pids = || {
         rows(&home)
             .iter()
-            .map(|row| (row["id"].as_str().unwrap().starts_with("pid:"), row["pid"].as_u64()))
+            .map(|row| {
+                (
+                    row["id"].as_str().unwrap().starts_with("pid:"),
+                    row["pid"].as_u64(),
+                )
+            })
             .collect::<Vec<_>>()
     };
     Rollout::with(&home.codex, 600, json!({}));

@@ -34,7 +34,8 @@ impl Daemon {
         })));
         let (socket, link) = (
             home.path.join(format!("daemon-{}", fastrand::u32(..))),
-            home.codex.join("app-server-control/app-server-control.sock"),
+            home.codex
+                .join("app-server-control/app-server-control.sock"),
         );
         let (listener, serving) = (UnixListener::bind(&socket).unwrap(), daemon.clone());
         std::fs::create_dir_all(link.parent().unwrap()).unwrap();
@@ -51,19 +52,30 @@ impl Daemon {
 
     fn serve(&self, client: UnixStream) -> Option<()> {
         let mut socket = tungstenite::accept(client).ok()?;
-        socket.get_ref().set_read_timeout(Some(Duration::from_millis(10))).ok()?;
+        socket
+            .get_ref()
+            .set_read_timeout(Some(Duration::from_millis(10)))
+            .ok()?;
         let mut sent = self.0.lock().unwrap().broadcasts.len();
         loop {
             let mut outgoing = match socket.read() {
                 Ok(Message::Text(text)) => self.respond(serde_json::from_str(&text).unwrap()),
-                Err(tungstenite::Error::Io(error)) if error.kind() == std::io::ErrorKind::WouldBlock => Vec::new(),
+                Err(tungstenite::Error::Io(error))
+                    if error.kind() == std::io::ErrorKind::WouldBlock =>
+                {
+                    Vec::new()
+                }
                 _ => return None,
             };
             let news = self.0.lock().unwrap().broadcasts[sent..].to_vec();
             sent += news.len();
             outgoing.extend(news);
             for message in outgoing {
-                socket.send(Message::text(Some(message).filter(Value::is_object)?.to_string())).ok()?;
+                socket
+                    .send(Message::text(
+                        Some(message).filter(Value::is_object)?.to_string(),
+                    ))
+                    .ok()?;
             }
         }
     }
@@ -73,7 +85,9 @@ impl Daemon {
         state.heard.push(message.clone());
         let result = match message["method"].as_str() {
             None => {
-                state.pending.retain(|request| request["id"] != message["id"]);
+                state
+                    .pending
+                    .retain(|request| request["id"] != message["id"]);
                 let resolved = json!({"method": "serverRequest/resolved", "params": {"threadId": state.thread["id"], "requestId": message["id"]}});
                 state.broadcasts.push(resolved);
                 return Vec::new();
@@ -82,15 +96,26 @@ impl Daemon {
             Some("initialize") => json!({"userAgent": state.user_agent}),
             Some(_) if state.overloads > 0 => {
                 state.overloads -= 1;
-                return vec![json!({"id": message["id"], "error": {"code": -32001, "message": "overloaded"}})];
+                return vec![
+                    json!({"id": message["id"], "error": {"code": -32001, "message": "overloaded"}}),
+                ];
             }
             Some("thread/loaded/list") => json!({"data": [state.thread["id"]]}),
             Some("thread/read" | "thread/resume") => json!({"thread": state.thread}),
-            Some("thread/turns/list") => json!({"data": [{"id": "turn-1", "status": "inProgress"}]}),
+            Some("thread/turns/list") => {
+                json!({"data": [{"id": "turn-1", "status": "inProgress"}]})
+            }
             Some(_) => json!({"data": []}),
         };
-        let replayed = state.pending.iter().filter(|_| message["method"] == "thread/resume").cloned();
-        [json!({"id": message["id"], "result": result})].into_iter().chain(replayed).collect()
+        let replayed = state
+            .pending
+            .iter()
+            .filter(|_| message["method"] == "thread/resume")
+            .cloned();
+        [json!({"id": message["id"], "result": result})]
+            .into_iter()
+            .chain(replayed)
+            .collect()
     }
 
     fn broadcast(&self, message: Value) {
@@ -100,8 +125,7 @@ impl Daemon {
     fn set_status(&self, status: Value) {
         let mut state = self.0.lock().unwrap();
         state.thread["status"] = status.clone();
-        let changed =
-            json!({"method": "thread/status/changed", "params": {"threadId": state.thread["id"], "status": status}});
+        let changed = json!({"method": "thread/status/changed", "params": {"threadId": state.thread["id"], "status": status}});
         state.broadcasts.push(changed);
     }
 
@@ -116,8 +140,18 @@ impl Daemon {
     /// The parameters of the calls of a method, or with "" the results of the answers.
     fn heard(&self, method: &str) -> Vec<Value> {
         let heard = self.0.lock().unwrap().heard.clone();
-        let own = heard.into_iter().filter(|message| message["method"].as_str().unwrap_or("") == method);
-        own.map(|mut message| message[if method.is_empty() { "result" } else { "params" }].take()).collect()
+        let own = heard
+            .into_iter()
+            .filter(|message| message["method"].as_str().unwrap_or("") == method);
+        own.map(|mut message| {
+            message[if method.is_empty() {
+                "result"
+            } else {
+                "params"
+            }]
+            .take()
+        })
+        .collect()
     }
 }
 
@@ -136,12 +170,23 @@ fn open_thread(rollout: &Rollout) -> Box<dyn Send> {
 fn setting() -> (Home, Rollout, Daemon, Box<dyn Send>) {
     let home = Home::new();
     let mut rollout = Rollout::new(&home, "shop");
-    let (daemon, lock) = (Daemon::start(&home, rollout.run("make")), open_thread(&rollout));
+    let (daemon, lock) = (
+        Daemon::start(&home, rollout.run("make")),
+        open_thread(&rollout),
+    );
     (home, rollout, daemon, lock)
 }
 
 fn approvals(home: &Home, count: usize) -> Vec<Value> {
-    eventually(|| home.json(&["approvals", "--json"]).as_array().unwrap().clone(), |listed| listed.len() == count)
+    eventually(
+        || {
+            home.json(&["approvals", "--json"])
+                .as_array()
+                .unwrap()
+                .clone()
+        },
+        |listed| listed.len() == count,
+    )
 }
 
 #[test]
@@ -151,16 +196,24 @@ fn rule_1_an_unverified_daemon_is_not_met_first_and_one_that_takes_our_name_neve
     let daemon = Daemon::start(&home, &rollout);
     daemon.0.lock().unwrap().user_agent = "codex_app_server_daemon/9.0.0 (test)".into();
     let running = home.start(&[]);
-    assert!(home.run(&["doctor"]).out.contains("unverified") && daemon.heard("initialize").is_empty());
+    assert!(
+        home.run(&["doctor"]).out.contains("unverified") && daemon.heard("initialize").is_empty()
+    );
     let _lock = open_thread(&rollout);
     home.await_status("/problems/0/plugin", "daemon");
     drop(running);
     assert!(home.run(&["doctor"]).out.contains("puts our client name"));
     let greetings = daemon.heard("initialize");
-    assert_eq!((greetings.len(), &greetings[0]["clientInfo"]["name"]), (1, &json!("codex_app_server_daemon")));
+    assert_eq!(
+        (greetings.len(), &greetings[0]["clientInfo"]["name"]),
+        (1, &json!("codex_app_server_daemon"))
+    );
     assert_eq!(
         (
-            greetings[0]["capabilities"]["optOutNotificationMethods"].as_array().unwrap().len(),
+            greetings[0]["capabilities"]["optOutNotificationMethods"]
+                .as_array()
+                .unwrap()
+                .len(),
             daemon.heard("thread/loaded/list").len()
         ),
         (9, 0)
@@ -173,13 +226,33 @@ fn rule_2_nothing_is_answered_unless_the_user_chooses_and_what_we_do_not_underst
     let _running = home.start(&[]);
     daemon.ask(1, "item/tool/call", json!({}));
     daemon.ask(2, "item/brandNew/requestApproval", json!({}));
-    daemon.ask(3, "mcpServer/elicitation/request", json!({"message": "Fill in"}));
-    daemon.ask(4, COMMAND, json!({"command": "ls", "alsoGrant": "everything"}));
-    daemon.ask(5, "item/fileChange/requestApproval", json!({"itemId": "unseen"}));
-    daemon.ask(6, "item/permissions/requestApproval", json!({"permissions": {"fileSystem": {"mount": "/"}}}));
+    daemon.ask(
+        3,
+        "mcpServer/elicitation/request",
+        json!({"message": "Fill in"}),
+    );
+    daemon.ask(
+        4,
+        COMMAND,
+        json!({"command": "ls", "alsoGrant": "everything"}),
+    );
+    daemon.ask(
+        5,
+        "item/fileChange/requestApproval",
+        json!({"itemId": "unseen"}),
+    );
+    daemon.ask(
+        6,
+        "item/permissions/requestApproval",
+        json!({"permissions": {"fileSystem": {"mount": "/"}}}),
+    );
     for approval in approvals(&home, 5) {
         for answer in ["approve", "decline"] {
-            assert!(home.run(&[answer, approval["id"].as_str().unwrap()]).err.contains("answer this one in Codex"));
+            assert!(
+                home.run(&[answer, approval["id"].as_str().unwrap()])
+                    .err
+                    .contains("answer this one in Codex")
+            );
         }
     }
     assert!(home.ok(&["approvals"]).contains("everything") && daemon.heard("").is_empty());
@@ -201,12 +274,23 @@ fn rules_3_and_4_a_thread_is_joined_only_while_it_is_active() {
     daemon.broadcast(
         json!({"method": "thread/status/changed", "params": {"threadId": "child", "status": {"type": "idle"}}}),
     );
-    daemon.broadcast(json!({"method": "turn/started", "params": {"threadId": "child", "turn": {"id": "t"}}}));
-    let left = eventually(|| daemon.heard("thread/unsubscribe"), |calls| calls.len() == 2);
-    assert!(left.contains(&json!({"threadId": "child"})) && left.contains(&json!({"threadId": rollout.id})));
+    daemon.broadcast(
+        json!({"method": "turn/started", "params": {"threadId": "child", "turn": {"id": "t"}}}),
+    );
+    let left = eventually(
+        || daemon.heard("thread/unsubscribe"),
+        |calls| calls.len() == 2,
+    );
+    assert!(
+        left.contains(&json!({"threadId": "child"}))
+            && left.contains(&json!({"threadId": rollout.id}))
+    );
     assert!(
         daemon.heard("thread/resume").len() == 1
-            && daemon.heard("mcpServerStatus/list").iter().all(|call| call["serverName"] == "codex_tui")
+            && daemon
+                .heard("mcpServerStatus/list")
+                .iter()
+                .all(|call| call["serverName"] == "codex_tui")
     );
 }
 
@@ -217,9 +301,16 @@ fn rule_5_a_request_goes_with_its_daemon_and_rollouts_take_over() {
     let _running = home.start(&[]);
     daemon.ask(0, COMMAND, json!({"command": "ls"}));
     let stale = approvals(&home, 1)[0]["id"].take();
-    std::fs::remove_file(home.codex.join("app-server-control/app-server-control.sock")).unwrap();
+    std::fs::remove_file(
+        home.codex
+            .join("app-server-control/app-server-control.sock"),
+    )
+    .unwrap();
     daemon.broadcast(Value::Null);
-    assert_eq!(home.await_status("/sessions/0/activity/target", "make")["approvals"], json!([]));
+    assert_eq!(
+        home.await_status("/sessions/0/activity/target", "make")["approvals"],
+        json!([])
+    );
     let successor = Daemon::start(&home, &rollout);
     successor.ask(0, COMMAND, json!({"command": "ls"}));
     assert_ne!(approvals(&home, 1)[0]["id"], stale);
@@ -230,11 +321,16 @@ fn rule_5_a_request_goes_with_its_daemon_and_rollouts_take_over() {
 #[test]
 fn a_request_is_shown_whole_and_answered_once_without_a_running_instance() {
     let (home, rollout, daemon, _lock) = setting();
-    let special = json!({"access": "write", "path": {"type": "special", "value": {"kind": "root"}}});
+    let special =
+        json!({"access": "write", "path": {"type": "special", "value": {"kind": "root"}}});
     let glob = json!({"access": "read", "path": {"type": "glob_pattern", "pattern": "**/*.env"}});
     let asked = json!({"network": {"enabled": true}, "fileSystem": {"write": ["/data"], "entries": [special, glob], "globScanMaxDepth": 4}});
     daemon.ask(1, COMMAND, json!({"command": "echo SECRET\r\u{1b}[2K\u{202e}\nrm -rf ~", "networkApprovalContext": {"host": "example.com"}}));
-    daemon.ask(2, "item/permissions/requestApproval", json!({"permissions": asked}));
+    daemon.ask(
+        2,
+        "item/permissions/requestApproval",
+        json!({"permissions": asked}),
+    );
     let (listed, shown) = (approvals(&home, 2), home.ok(&["approvals"]));
     for part in [
         r"echo SECRET\r\u{1b}[2K\u{202e}",
@@ -258,7 +354,13 @@ fn a_request_is_shown_whole_and_answered_once_without_a_running_instance() {
     home.ok(&["decline", id(0)]);
     home.ok(&["approve", id(1)]);
     assert_eq!(home.run(&["approve", id(1)]).code, 1);
-    assert_eq!(daemon.heard(""), [json!({"decision": "decline"}), json!({"permissions": asked, "scope": "turn"})]);
+    assert_eq!(
+        daemon.heard(""),
+        [
+            json!({"decision": "decline"}),
+            json!({"permissions": asked, "scope": "turn"})
+        ]
+    );
 }
 
 #[test]
@@ -267,15 +369,25 @@ fn steering_needs_an_observed_turn_and_only_reads_are_retried() {
     for (overloads, kind, calls) in [(2, "waiting", 3), (3, "running", 6)] {
         daemon.0.lock().unwrap().overloads = overloads;
         assert_eq!(
-            (home.get("/sessions/0/activity/kind"), daemon.heard("thread/loaded/list").len()),
+            (
+                home.get("/sessions/0/activity/kind"),
+                daemon.heard("thread/loaded/list").len()
+            ),
             (json!(kind), calls)
         );
     }
     let _running = home.start(&[]);
     home.await_status("/sessions/0/activity/kind", "waiting");
-    assert!(home.run(&["steer", &rollout.id, "more"]).err.contains("no running turn"));
+    assert!(
+        home.run(&["steer", &rollout.id, "more"])
+            .err
+            .contains("no running turn")
+    );
     daemon.set_status(json!({"type": "active", "activeFlags": []}));
-    eventually(|| home.run(&["steer", &rollout.id[..8], "--also this"]), |output| output.code == 0);
+    eventually(
+        || home.run(&["steer", &rollout.id[..8], "--also this"]),
+        |output| output.code == 0,
+    );
     assert_eq!(
         daemon.heard("turn/steer"),
         [
@@ -283,7 +395,11 @@ fn steering_needs_an_observed_turn_and_only_reads_are_retried() {
         ]
     );
     daemon.0.lock().unwrap().overloads = 1;
-    assert!(home.run(&["interrupt", &rollout.id]).err.contains("overloaded"));
+    assert!(
+        home.run(&["interrupt", &rollout.id])
+            .err
+            .contains("overloaded")
+    );
     pause(0.7);
     assert_eq!(daemon.heard("turn/interrupt").len(), 1);
 }
@@ -293,7 +409,9 @@ fn a_message_past_the_limit_costs_one_connection() {
     let (home, _rollout, daemon, _lock) = setting();
     let _running = home.start(&[]);
     home.await_status("/sessions/0/activity/kind", "waiting");
-    daemon.broadcast(json!({"method": "item/completed", "params": {"text": "x".repeat((32 << 20) + 1)}}));
+    daemon.broadcast(
+        json!({"method": "item/completed", "params": {"text": "x".repeat((32 << 20) + 1)}}),
+    );
     eventually(|| home.log(), |log| log.contains("larger than 32 MiB"));
     daemon.ask(1, COMMAND, json!({"command": "ls"}));
     approvals(&home, 1);
@@ -302,10 +420,22 @@ fn a_message_past_the_limit_costs_one_connection() {
 #[test]
 fn the_dashboard_approves_only_what_was_read_to_its_end_and_on_a_typed_word() {
     let (home, _rollout, daemon, _lock) = setting();
-    daemon.ask(1, COMMAND, json!({"command": "true\n".repeat(30) + "the last line"}));
+    daemon.ask(
+        1,
+        COMMAND,
+        json!({"command": "true\n".repeat(30) + "the last line"}),
+    );
     let mut terminal = Terminal::open(&home, &[]);
-    terminal.shows("Needs approval: command").press("a").shows("Read to the end").press("yes\r");
-    terminal.press("\x1b[6~").shows("the last line").press("\ry\ra\r\x1b[200~yes\r\x1b[201~\rdone").shows("> done");
+    terminal
+        .shows("Needs approval: command")
+        .press("a")
+        .shows("Read to the end")
+        .press("yes\r");
+    terminal
+        .press("\x1b[6~")
+        .shows("the last line")
+        .press("\ry\ra\r\x1b[200~yes\r\x1b[201~\rdone")
+        .shows("> done");
     assert!(daemon.heard("").is_empty());
     terminal.press("\ryes\r").shows("Approved.");
     assert_eq!(daemon.heard(""), [json!({"decision": "accept"})]);

@@ -22,13 +22,24 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn open(home: &Home, arguments: &[&str]) -> Self {
-        let pair = native_pty_system().openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() }).unwrap();
+        let pair = native_pty_system()
+            .openpty(PtySize {
+                rows: 24,
+                cols: 80,
+                ..PtySize::default()
+            })
+            .unwrap();
         let settings_before = format!("{:?}", pair.master.get_termios());
         let mut command = CommandBuilder::new(BINARY);
         command.args(arguments);
         command.env_clear();
-        home.environment().into_iter().for_each(|(name, value)| command.env(name, value));
-        let (child, mut screen) = (pair.slave.spawn_command(command).unwrap(), pair.master.try_clone_reader().unwrap());
+        home.environment()
+            .into_iter()
+            .for_each(|(name, value)| command.env(name, value));
+        let (child, mut screen) = (
+            pair.slave.spawn_command(command).unwrap(),
+            pair.master.try_clone_reader().unwrap(),
+        );
         let seen = Arc::new(Mutex::new((blank_screen(24, 80), Vec::new())));
         let shared = seen.clone();
         std::thread::spawn(move || {
@@ -39,7 +50,13 @@ impl Terminal {
                 seen.1.extend(&bytes[..length]);
             }
         });
-        Self { keyboard: pair.master.take_writer().unwrap(), pair, child, seen, settings_before }
+        Self {
+            keyboard: pair.master.take_writer().unwrap(),
+            pair,
+            child,
+            seen,
+            settings_before,
+        }
     }
 
     pub fn press(&mut self, keys: &str) -> &mut Self {
@@ -50,7 +67,17 @@ impl Terminal {
     #[track_caller]
     pub fn shows(&mut self, text: &str) -> &mut Self {
         eventually(
-            || self.seen.lock().unwrap().0.screen().contents().lines().map(String::from).collect::<Vec<_>>(),
+            || {
+                self.seen
+                    .lock()
+                    .unwrap()
+                    .0
+                    .screen()
+                    .contents()
+                    .lines()
+                    .map(String::from)
+                    .collect::<Vec<_>>()
+            },
             |lines| lines.iter().any(|line| line.contains(text)),
         );
         self
@@ -61,11 +88,26 @@ impl Terminal {
     }
 
     fn assert_restored(&mut self) {
-        assert!(eventually(|| self.child.try_wait().unwrap(), Option::is_some).unwrap().success());
-        let state =
-            |screen: &vt100::Screen| (screen.alternate_screen(), screen.hide_cursor(), screen.bracketed_paste());
-        eventually(|| state(self.seen.lock().unwrap().0.screen()), |state| *state == (false, false, false));
-        assert_eq!(format!("{:?}", self.pair.master.get_termios()), self.settings_before);
+        assert!(
+            eventually(|| self.child.try_wait().unwrap(), Option::is_some)
+                .unwrap()
+                .success()
+        );
+        let state = |screen: &vt100::Screen| {
+            (
+                screen.alternate_screen(),
+                screen.hide_cursor(),
+                screen.bracketed_paste(),
+            )
+        };
+        eventually(
+            || state(self.seen.lock().unwrap().0.screen()),
+            |state| *state == (false, false, false),
+        );
+        assert_eq!(
+            format!("{:?}", self.pair.master.get_termios()),
+            self.settings_before
+        );
     }
 }
 
@@ -81,22 +123,64 @@ fn keys_change_settings_and_a_small_window_keeps_the_essentials() {
     let discord = Discord::new(&home);
     Rollout::new(&home, "shop").respond().run("cargo test");
     let mut terminal = Terminal::open(&home, &[]);
-    terminal.shows("Others see  Running cargo test - shop (main)").shows("Discord: shown");
-    terminal.press("h").shows("[h]").shows("Waiting for session").press("h").shows("Others see  Running cargo test");
-    terminal.press("v").shows("Using Codex").press("m").shows("Discord: paused");
+    terminal
+        .shows("Others see  Running cargo test - shop (main)")
+        .shows("Discord: shown");
+    terminal
+        .press("h")
+        .shows("[h]")
+        .shows("Waiting for session")
+        .press("h")
+        .shows("Others see  Running cargo test");
+    terminal
+        .press("v")
+        .shows("Using Codex")
+        .press("m")
+        .shows("Discord: paused");
     discord.await_card(Value::is_null);
-    terminal.press("n").shows("saved").press("p").shows("Automatic").press("jjj\r").shows("Plus (manual)");
-    terminal.press("?").shows("all healthy").press("q").shows("Running cargo test");
+    terminal
+        .press("n")
+        .shows("saved")
+        .press("p")
+        .shows("Automatic")
+        .press("jjj\r")
+        .shows("Plus (manual)");
+    terminal
+        .press("?")
+        .shows("all healthy")
+        .press("q")
+        .shows("Running cargo test");
     let saved = read_json(home.config_path());
     assert_eq!(
         [&saved["privacy"], &saved["openai_plan"]],
-        [&json!({"projects": [], "enabled": true}), &json!({"mode": "manual", "tier": "plus"})]
+        [
+            &json!({"projects": [], "enabled": true}),
+            &json!({"mode": "manual", "tier": "plus"})
+        ]
     );
-    assert_eq!([&saved["presence_enabled"], &saved["notifications"]["enabled"]], [false, true]);
+    assert_eq!(
+        [
+            &saved["presence_enabled"],
+            &saved["notifications"]["enabled"]
+        ],
+        [false, true]
+    );
 
     terminal.seen.lock().unwrap().0 = blank_screen(10, 40);
-    terminal.pair.master.resize(PtySize { rows: 10, cols: 40, ..PtySize::default() }).unwrap();
-    terminal.shows("Running cargo test").shows("88% left").shows("66% left").shows("Discord: paused");
+    terminal
+        .pair
+        .master
+        .resize(PtySize {
+            rows: 10,
+            cols: 40,
+            ..PtySize::default()
+        })
+        .unwrap();
+    terminal
+        .shows("Running cargo test")
+        .shows("88% left")
+        .shows("66% left")
+        .shows("Discord: paused");
     terminal.press("q").assert_restored();
 }
 
@@ -105,7 +189,9 @@ fn every_way_out_restores_the_terminal() {
     let home = Home::new();
     let open = || {
         let mut terminal = Terminal::open(&home, &[]);
-        terminal.shows("Start Codex").shows("Start the Discord desktop app");
+        terminal
+            .shows("Start Codex")
+            .shows("Start the Discord desktop app");
         terminal
     };
     open().press("\x03").assert_restored();
@@ -115,7 +201,9 @@ fn every_way_out_restores_the_terminal() {
     terminal.assert_restored();
     let mut terminal = open();
     let _successor = home.start(&[]);
-    terminal.shows("Another instance has taken over").assert_restored();
+    terminal
+        .shows("Another instance has taken over")
+        .assert_restored();
 }
 
 #[test]
@@ -127,7 +215,10 @@ fn an_unchanged_screen_is_not_drawn_and_no_color_means_none() {
     pause(0.3);
     let before = terminal.bytes();
     pause(2.5);
-    assert!(terminal.bytes() == before && !before.contains("38;5;"), "{before}");
+    assert!(
+        terminal.bytes() == before && !before.contains("38;5;"),
+        "{before}"
+    );
 }
 
 #[test]
@@ -136,7 +227,9 @@ fn the_demo_publishes_nothing_and_writes_nothing() {
     let (discord, before) = (Discord::new(&home), files_below(&home.path));
     let config = std::fs::read(home.config_path()).unwrap();
     let mut terminal = Terminal::open(&home, &["--demo"]);
-    terminal.shows("3 sessions: 1 needs you").shows("Would show  Editing cart.rs - shop (main)");
+    terminal
+        .shows("3 sessions: 1 needs you")
+        .shows("Would show  Editing cart.rs - shop (main)");
     terminal
         .press("v")
         .shows("Using Codex")
@@ -146,7 +239,11 @@ fn the_demo_publishes_nothing_and_writes_nothing() {
         .shows("nothing was sent");
     terminal.press("q").assert_restored();
     assert_eq!(
-        (discord.handshakes(), files_below(&home.path), std::fs::read(home.config_path()).unwrap()),
+        (
+            discord.handshakes(),
+            files_below(&home.path),
+            std::fs::read(home.config_path()).unwrap()
+        ),
         (0, before, config)
     );
 }

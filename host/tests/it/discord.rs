@@ -16,7 +16,14 @@ fn the_first_card_is_the_sessions_and_is_repeated_as_a_heartbeat() {
     let _running = home.start(&[]);
     let updates = eventually(|| discord.updates(), |updates| updates.len() == 2);
     let mut card = updates[0].activity.clone();
-    assert_eq!((&updates[1].activity, &*updates[0].application, discord.handshakes()), (&card, CLI, 1));
+    assert_eq!(
+        (
+            &updates[1].activity,
+            &*updates[0].application,
+            discord.handshakes()
+        ),
+        (&card, CLI, 1)
+    );
     assert!(updates[1].at - updates[0].at > Duration::from_secs(29));
     assert!(card["timestamps"]["start"].take().is_u64());
     let expected = json!({
@@ -26,7 +33,11 @@ fn the_first_card_is_the_sessions_and_is_repeated_as_a_heartbeat() {
         "timestamps": {"start": null},
     });
     assert_eq!(card, expected);
-    assert!(home.log().contains("discord: Editing cart.rs - shop (main)") && !home.log().contains("ada"));
+    assert!(
+        home.log()
+            .contains("discord: Editing cart.rs - shop (main)")
+            && !home.log().contains("ada")
+    );
 }
 
 #[test]
@@ -42,11 +53,18 @@ fn a_storm_of_changes_stays_within_five_in_twenty_seconds_and_ends_on_the_last()
     discord.await_details("Running git push - shop (main)");
     let updates = discord.updates();
     assert!(
-        updates.len() > 5 && updates.windows(6).all(|six| six[5].at - six[0].at >= Duration::from_secs(20)),
+        updates.len() > 5
+            && updates
+                .windows(6)
+                .all(|six| six[5].at - six[0].at >= Duration::from_secs(20)),
         "{updates:#?}"
     );
-    assert!(updates.iter().all(|update| update.activity["timestamps"]["start"].is_u64()
-        && update.activity["timestamps"] == updates[0].activity["timestamps"]));
+    assert!(
+        updates
+            .iter()
+            .all(|update| update.activity["timestamps"]["start"].is_u64()
+                && update.activity["timestamps"] == updates[0].activity["timestamps"])
+    );
 }
 
 #[test]
@@ -66,12 +84,18 @@ fn discord_may_start_late_and_restart() {
     let _running = home.start(&[]);
     home.await_status("/discord/state", "unreachable");
     let doctor = home.run(&["doctor"]);
-    assert!(doctor.code == 1 && doctor.out.contains("fix: start Discord"), "{doctor:?}");
+    assert!(
+        doctor.code == 1 && doctor.out.contains("fix: start Discord"),
+        "{doctor:?}"
+    );
     for _ in 0..2 {
         let card = Discord::new(&home).await_details("Codex CLI / Codex VS Code Extension");
         assert_eq!(
             (&card["state"], &card["assets"]),
-            (&json!("Waiting for session"), &json!({"large_image": "codex-logo", "large_text": "Codex"}))
+            (
+                &json!("Waiting for session"),
+                &json!({"large_image": "codex-logo", "large_text": "Codex"})
+            )
         );
     }
 }
@@ -79,7 +103,10 @@ fn discord_may_start_late_and_restart() {
 #[test]
 fn a_slow_discord_gets_the_last_change() {
     let home = Home::new();
-    let (discord, mut rollout) = (Discord::at(&home.socket(), Behaviour::Slow), Rollout::new(&home, "shop"));
+    let (discord, mut rollout) = (
+        Discord::at(&home.socket(), Behaviour::Slow),
+        Rollout::new(&home, "shop"),
+    );
     let _running = home.start(&[]);
     discord.await_details("Thinking - shop (main)");
     rollout.run("make").output("").run("cargo test");
@@ -95,9 +122,17 @@ fn every_kind_of_refusal_is_shown_and_recovered_from() {
         (Behaviour::Deaf, "unreachable", "stopped answering"),
     ] {
         let home = Home::new();
-        let (discord, mut rollout) = (Discord::at(&home.socket(), behaviour), Rollout::new(&home, "shop"));
+        let (discord, mut rollout) = (
+            Discord::at(&home.socket(), behaviour),
+            Rollout::new(&home, "shop"),
+        );
         let _running = home.start(&[]);
-        assert!(home.await_status("/discord/state", state)["discord"]["reason"].as_str().unwrap().contains(reason));
+        assert!(
+            home.await_status("/discord/state", state)["discord"]["reason"]
+                .as_str()
+                .unwrap()
+                .contains(reason)
+        );
         discord.behave(Behaviour::Sound);
         rollout.run("make");
         home.await_status("/discord/card/details", "Running make - shop (main)");
@@ -111,7 +146,11 @@ fn a_ready_that_is_held_back_is_waited_for_on_one_connection() {
     let _running = home.start(&[]);
     pause(16.0);
     assert_eq!(
-        (home.get("/discord/state"), discord.handshakes(), discord.updates().len()),
+        (
+            home.get("/discord/state"),
+            discord.handshakes(),
+            discord.updates().len()
+        ),
         (json!("connecting"), 1, 0)
     );
 }
@@ -119,7 +158,13 @@ fn a_ready_that_is_held_back_is_waited_for_on_one_connection() {
 #[cfg(unix)]
 #[test]
 fn exit_does_not_wait_for_discord() {
-    for behaviour in [Behaviour::Sound, Behaviour::Slow, Behaviour::Mute, Behaviour::Deaf, Behaviour::Rejecting] {
+    for behaviour in [
+        Behaviour::Sound,
+        Behaviour::Slow,
+        Behaviour::Mute,
+        Behaviour::Deaf,
+        Behaviour::Rejecting,
+    ] {
         let home = Home::new();
         let discord = Discord::at(&home.socket(), behaviour);
         let mut running = home.start(&[]);
@@ -129,7 +174,9 @@ fn exit_does_not_wait_for_discord() {
         running.signal(rustix::process::Signal::TERM);
         assert_eq!(running.exit_code(), Some(0));
         assert!(began.elapsed() < Duration::from_secs(1));
-        assert!(behaviour != Behaviour::Sound || discord.updates().last().unwrap().activity.is_null());
+        assert!(
+            behaviour != Behaviour::Sound || discord.updates().last().unwrap().activity.is_null()
+        );
     }
 }
 
@@ -157,18 +204,40 @@ fn the_desktop_app_has_its_own_application_and_keeps_the_idle_card() {
     drop(cli);
     let _running = home.start(&[]);
     discord.await_details("Waiting for input - cli (main)");
-    let desktop = Rollout::with(&home.codex, 0, json!({"originator": "Codex Desktop", "source": "vscode"})).path;
+    let desktop = Rollout::with(
+        &home.codex,
+        0,
+        json!({"originator": "Codex Desktop", "source": "vscode"}),
+    )
+    .path;
     discord.await_card(Value::is_null);
-    [cli_path, desktop].iter().for_each(|path| std::fs::remove_file(path).unwrap());
+    [cli_path, desktop]
+        .iter()
+        .for_each(|path| std::fs::remove_file(path).unwrap());
     discord.await_details("Codex App");
     let seen: Vec<_> = discord
         .updates()
         .into_iter()
-        .map(|update| (update.application, update.activity["assets"]["large_image"].clone()))
+        .map(|update| {
+            (
+                update.application,
+                update.activity["assets"]["large_image"].clone(),
+            )
+        })
         .collect();
-    let expected =
-        [(CLI, json!("codex-logo")), (DESKTOP, json!("codex-app")), (CLI, Value::Null), (DESKTOP, json!("codex-app"))];
-    assert_eq!((seen, discord.handshakes()), (expected.map(|(id, image)| (id.to_owned(), image)).to_vec(), 2));
+    let expected = [
+        (CLI, json!("codex-logo")),
+        (DESKTOP, json!("codex-app")),
+        (CLI, Value::Null),
+        (DESKTOP, json!("codex-app")),
+    ];
+    assert_eq!(
+        (seen, discord.handshakes()),
+        (
+            expected.map(|(id, image)| (id.to_owned(), image)).to_vec(),
+            2
+        )
+    );
 }
 
 #[test]
@@ -191,7 +260,13 @@ fn any_text_is_made_to_fit() {
     Rollout::new(&home, &"😀".repeat(100)).respond();
     let _running = home.start(&[]);
     let card = discord.await_details("x\u{2800}");
-    assert!(card["state"].as_str().unwrap().ends_with("😀… | Pro • $0.18"), "{card}");
+    assert!(
+        card["state"]
+            .as_str()
+            .unwrap()
+            .ends_with("😀… | Pro • $0.18"),
+        "{card}"
+    );
 }
 
 #[test]
@@ -200,7 +275,9 @@ fn a_key_that_discord_drops_gives_way_to_the_small_image() {
     let discord = Discord::at(&home.socket(), Behaviour::Lacking("codex-logo"));
     Rollout::new(&home, "shop");
     let _running = home.start(&[]);
-    discord.await_card(|card| card["assets"] == json!({"large_image": "openai", "large_text": "Thinking"}));
+    discord.await_card(|card| {
+        card["assets"] == json!({"large_image": "openai", "large_text": "Thinking"})
+    });
 }
 
 #[test]
@@ -216,14 +293,28 @@ fn only_an_application_of_ones_own_has_its_keys_looked_up() {
     pause(0.5);
     drop(usual);
 
-    home.variables.push(("CODEX_DISCORD_CLIENT_ID", " 42 ".into()));
+    home.variables
+        .push(("CODEX_DISCORD_CLIENT_ID", " 42 ".into()));
     let _running = home.start(&[]);
-    eventually(|| discord.updates(), |updates| updates.last().unwrap().application == "42");
+    eventually(
+        || discord.updates(),
+        |updates| updates.last().unwrap().application == "42",
+    );
     let (mut client, _) = server.accept().unwrap();
-    let request: Vec<_> =
-        BufReader::new(&client).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+    let request: Vec<_> = BufReader::new(&client)
+        .lines()
+        .map(Result::unwrap)
+        .take_while(|line| !line.is_empty())
+        .collect();
     assert_eq!(request[0], "GET /oauth2/applications/42/assets HTTP/1.1");
     let body = r#"[{"id":"1","type":1,"name":"codex-logo"}]"#;
-    write!(client, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
-    discord.await_card(|card| card["assets"] == json!({"large_image": "codex-logo", "large_text": "Codex"}));
+    write!(
+        client,
+        "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len()
+    )
+    .unwrap();
+    discord.await_card(|card| {
+        card["assets"] == json!({"large_image": "codex-logo", "large_text": "Codex"})
+    });
 }

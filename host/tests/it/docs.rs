@@ -11,7 +11,10 @@ fn assert_current(name: &str, current: &str) {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         write(&path, current);
     }
-    assert!(fs::read_to_string(path).unwrap() == current, "{name} is out of date: run `UPDATE_DOCS=1 cargo test`");
+    assert!(
+        fs::read_to_string(path).unwrap() == current,
+        "{name} is out of date: run `UPDATE_DOCS=1 cargo test`"
+    );
 }
 
 fn rows(prefix: &str, schema: &Value) -> String {
@@ -20,8 +23,15 @@ fn rows(prefix: &str, schema: &Value) -> String {
         if setting["properties"].is_object() {
             return rows(&format!("{key}."), setting);
         }
-        let words = setting["enum"].as_array().or(setting["items"]["enum"].as_array()).into_iter().flatten();
-        let words = words.map(|word| format!("`{}`", word.as_str().unwrap())).collect::<Vec<_>>().join(", ");
+        let words = setting["enum"]
+            .as_array()
+            .or(setting["items"]["enum"].as_array())
+            .into_iter()
+            .flatten();
+        let words = words
+            .map(|word| format!("`{}`", word.as_str().unwrap()))
+            .collect::<Vec<_>>()
+            .join(", ");
         let meaning = setting["description"]
             .as_str()
             .unwrap_or_else(|| panic!("{key} has no description"))
@@ -30,10 +40,19 @@ fn rows(prefix: &str, schema: &Value) -> String {
         format!(
             "| `{key}` | `{}` | {meaning}{} |\n",
             setting["default"],
-            if words.is_empty() { words } else { format!(" Values: {words}.") }
+            if words.is_empty() {
+                words
+            } else {
+                format!(" Values: {words}.")
+            }
         )
     };
-    schema["properties"].as_object().unwrap().iter().map(row).collect()
+    schema["properties"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .map(row)
+        .collect()
 }
 
 #[test]
@@ -56,7 +75,10 @@ fn the_contributing_guide_quotes_the_examples_that_are_compiled_and_run() {
     let guide = fs::read_to_string(repository().join("CONTRIBUTING.md")).unwrap();
     for example in ["card_file.rs", "extra_root.rs"] {
         assert!(
-            guide.contains(&fs::read_to_string(repository().join("host/examples/extended").join(example)).unwrap()),
+            guide.contains(
+                &fs::read_to_string(repository().join("host/examples/extended").join(example))
+                    .unwrap()
+            ),
             "{example}"
         );
     }

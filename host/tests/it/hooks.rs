@@ -30,7 +30,9 @@ fn every_recorded_payload_gives_its_state_and_leaves_only_ids_behind() {
         let mut rollout = Rollout::with(&home.codex, 20, json!({}));
         fire(&home, rollout.run("make"), name);
         let expected = match name {
-            _ if name.starts_with("permission-request") || name == "pre-tool-use-request-permissions" => {
+            _ if name.starts_with("permission-request")
+                || name == "pre-tool-use-request-permissions" =>
+            {
                 "Waiting for approval"
             }
             "pre-tool-use-request-user-input" => "Has a question",
@@ -41,7 +43,11 @@ fn every_recorded_payload_gives_its_state_and_leaves_only_ids_behind() {
         assert_eq!(doing(&home), expected, "{name}");
         for note in files_below(&home.codex.join("discord-presence/hooks")) {
             assert_eq!(
-                read_json(note).as_object().unwrap().keys().collect::<Vec<_>>(),
+                read_json(note)
+                    .as_object()
+                    .unwrap()
+                    .keys()
+                    .collect::<Vec<_>>(),
                 ["session", "agent", "event", "at"]
             );
         }
@@ -73,9 +79,14 @@ fn a_wait_lasts_until_the_next_hook_or_step_of_its_own_thread() {
 fn no_wait_is_claimed_from_silence_from_a_late_hook_or_when_a_model_reviews() {
     let home = Home::new();
     let mut rollout = Rollout::with(&home.codex, 300, json!({}));
-    rollout.script(r#"tools.exec_command({cmd: "make", sandbox_permissions: "require_escalated"})"#);
+    rollout
+        .script(r#"tools.exec_command({cmd: "make", sandbox_permissions: "require_escalated"})"#);
     assert_eq!(doing(&home), "Running make");
-    fire(&home, rollout.line("turn_context", json!({"approvals_reviewer": "auto_review"})), "permission-request-bash");
+    fire(
+        &home,
+        rollout.line("turn_context", json!({"approvals_reviewer": "auto_review"})),
+        "permission-request-bash",
+    );
     assert_eq!(doing(&home), "Running make");
     rollout.age = -1;
     fire(&home, rollout.finish(), "post-tool-use-bash");
@@ -104,18 +115,27 @@ fn install_appends_is_idempotent_and_is_undone() {
     let home = Home::new();
     let path = home.codex.join("hooks.json");
     let theirs = json!({"hooks": [{"type": "command", "command": "notify-me hook"}]});
-    let original =
-        format!("{:#}\n", json!({"description": "mine", "hooks": {"Stop": [theirs], "PreCompact": [theirs]}}));
+    let original = format!(
+        "{:#}\n",
+        json!({"description": "mine", "hooks": {"Stop": [theirs], "PreCompact": [theirs]}})
+    );
     write(&path, &original);
     assert!(home.ok(&["hooks", "status"]).contains("not installed"));
     home.ok(&["hooks", "install"]);
     let installed = fs::read_to_string(&path).unwrap();
     let file = read_json(&path);
     assert_eq!(
-        (&file["hooks"]["Stop"][0], file["hooks"]["Stop"].as_array().unwrap().len(), file.as_object().unwrap().len()),
+        (
+            &file["hooks"]["Stop"][0],
+            file["hooks"]["Stop"].as_array().unwrap().len(),
+            file.as_object().unwrap().len()
+        ),
         (&theirs, 2, 2)
     );
-    assert!(home.ok(&["hooks", "install"]).contains("already") && fs::read_to_string(&path).unwrap() == installed);
+    assert!(
+        home.ok(&["hooks", "install"]).contains("already")
+            && fs::read_to_string(&path).unwrap() == installed
+    );
     assert!(!home.codex.join("config.toml").exists());
 
     write(&path, installed.replace("debug", "moved"));
@@ -127,11 +147,22 @@ fn install_appends_is_idempotent_and_is_undone() {
     let mut file = file;
     file["hooks"]["Stop"].as_array_mut().unwrap().reverse();
     write(&path, file.to_string());
-    assert!(home.ok(&["hooks", "uninstall"]).contains("hooks for Stop have moved up"));
-    for unreadable_to_codex in ["{\"hooks\": ", "// mine\n{}", "{\"hooks\": {\"PreCompact\": [],},}", "{hooks: {}}"] {
+    assert!(
+        home.ok(&["hooks", "uninstall"])
+            .contains("hooks for Stop have moved up")
+    );
+    for unreadable_to_codex in [
+        "{\"hooks\": ",
+        "// mine\n{}",
+        "{\"hooks\": {\"PreCompact\": [],},}",
+        "{hooks: {}}",
+    ] {
         write(&path, unreadable_to_codex);
         let refused = home.run(&["hooks", "install"]);
-        assert!(refused.code == 1 && refused.err.contains("hooks.json"), "{refused:?}");
+        assert!(
+            refused.code == 1 && refused.err.contains("hooks.json"),
+            "{refused:?}"
+        );
         assert_eq!(fs::read_to_string(&path).unwrap(), unreadable_to_codex);
     }
 }
@@ -146,8 +177,15 @@ fn hooks_that_codex_cannot_read_are_not_called_installed() {
     for prefix in ["// mine\n", "\u{feff}"] {
         write(&path, format!("{prefix}{installed}"));
         let said = home.run(&["hooks", "status"]).out;
-        assert!(said.contains("only plain JSON") && !said.contains("installed in"), "{said}");
-        assert!(home.run(&["hooks", "install"]).err.contains("only plain JSON"));
+        assert!(
+            said.contains("only plain JSON") && !said.contains("installed in"),
+            "{said}"
+        );
+        assert!(
+            home.run(&["hooks", "install"])
+                .err
+                .contains("only plain JSON")
+        );
     }
 }
 
@@ -156,7 +194,12 @@ fn the_wait_of_a_subagent_that_was_killed_ends_with_the_next_turn() {
     let home = Home::new();
     let mut root = Rollout::with(&home.codex, 20, json!({}));
     let id = read_json(fixtures("hooks/permission-request-subagent.json"))["agent_id"].take();
-    Rollout::with(&home.codex, 10, json!({"id": id, "parent_thread_id": root.id})).run("make");
+    Rollout::with(
+        &home.codex,
+        10,
+        json!({"id": id, "parent_thread_id": root.id}),
+    )
+    .run("make");
     fire(&home, &root, "permission-request-subagent");
     assert_eq!(doing(&home), "Waiting for approval");
     root.age = -1;

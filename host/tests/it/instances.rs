@@ -10,7 +10,10 @@ fn a_foreground_start_takes_over() {
     discord.await_card(Value::is_object);
     let _second = home.start(&["--headless"]);
     assert_eq!(first.exit_code(), Some(0));
-    eventually(|| (discord.handshakes(), discord.connections()), |&seen| seen == (2, 1));
+    eventually(
+        || (discord.handshakes(), discord.connections()),
+        |&seen| seen == (2, 1),
+    );
 }
 
 #[test]
@@ -19,7 +22,11 @@ fn ten_instances_started_at_once_leave_one_publisher() {
     let discord = Discord::new(&home);
     let mut all: Vec<_> = (0..10).map(|_| home.spawn(&[])).collect();
     let alive = eventually(
-        || all.iter_mut().filter_map(|one| one.is_alive().then(|| one.pid())).collect::<Vec<_>>(),
+        || {
+            all.iter_mut()
+                .filter_map(|one| one.is_alive().then(|| one.pid()))
+                .collect::<Vec<_>>()
+        },
         |alive| alive.len() <= 1,
     );
     home.await_instance(alive[0]);
@@ -47,8 +54,18 @@ mod linux {
 
     /// A process of this name that holds the lock and has left its note, as the original does.
     fn holder(home: &Home, name: &str, arguments: &[&str]) -> Running {
-        let (program, lock) = (home.path.join(name), home.codex.join("codex-discord-presence.lock"));
-        assert!(Command::new("cp").arg("/usr/bin/tail").arg(&program).status().unwrap().success());
+        let (program, lock) = (
+            home.path.join(name),
+            home.codex.join("codex-discord-presence.lock"),
+        );
+        assert!(
+            Command::new("cp")
+                .arg("/usr/bin/tail")
+                .arg(&program)
+                .status()
+                .unwrap()
+                .success()
+        );
         write(home.path.join("codex"), "");
         let mut command = Command::new("flock");
         command
@@ -81,11 +98,17 @@ mod linux {
 
     #[test]
     fn a_stranger_or_an_original_that_wraps_codex_is_waited_for() {
-        for (name, arguments) in [("stranger", &[][..]), ("codex-discord-presence", &["codex"])] {
+        for (name, arguments) in [
+            ("stranger", &[][..]),
+            ("codex-discord-presence", &["codex"]),
+        ] {
             let home = Home::new();
             let mut other = holder(&home, name, arguments);
             let ours = home.spawn(&[]);
-            eventually(|| home.log(), |log| log.contains("Waiting for another instance"));
+            eventually(
+                || home.log(),
+                |log| log.contains("Waiting for another instance"),
+            );
             assert!(other.is_alive());
             drop(other);
             home.await_instance(ours.pid());
@@ -108,13 +131,27 @@ mod linux {
         let before = files_below(&home.codex);
         let mut running = home.start(&[]);
         home.ok(&["hooks", "install"]);
-        let socket = home.codex.join("discord-presence/control.sock").metadata().unwrap();
+        let socket = home
+            .codex
+            .join("discord-presence/control.sock")
+            .metadata()
+            .unwrap();
         running.signal(Signal::TERM);
         running.exit_code();
-        let ours: Vec<_> = files_below(&home.codex).into_iter().filter(|path| !before.contains(path)).collect();
-        assert!(ours.len() >= 6 && socket.permissions().mode() & 0o077 == 0, "{ours:?}");
+        let ours: Vec<_> = files_below(&home.codex)
+            .into_iter()
+            .filter(|path| !before.contains(path))
+            .collect();
+        assert!(
+            ours.len() >= 6 && socket.permissions().mode() & 0o077 == 0,
+            "{ours:?}"
+        );
         for path in ours.iter().chain([&home.codex.join("discord-presence")]) {
-            assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{path:?}");
+            assert_eq!(
+                path.metadata().unwrap().permissions().mode() & 0o077,
+                0,
+                "{path:?}"
+            );
         }
     }
 
@@ -123,7 +160,8 @@ mod linux {
         let mut home = Home::new();
         let config = std::fs::read(home.config_path()).unwrap();
         home.codex = home.path.join("deep/".repeat(30));
-        home.variables.push(("CODEX_HOME", home.codex.to_str().unwrap().into()));
+        home.variables
+            .push(("CODEX_HOME", home.codex.to_str().unwrap().into()));
         write(home.config_path(), config);
         let _running = home.start(&[]);
         home.await_status("/discord/state", "unreachable");
@@ -132,12 +170,22 @@ mod linux {
     #[test]
     fn only_a_launch_from_a_desktop_opens_a_terminal() {
         let mut home = Home::new();
-        home.script("x-terminal-emulator", "echo \"$CODEX_PRESENCE_TERMINAL_RELAUNCHED $*\" > ~/opened");
-        home.variables = vec![("DISPLAY", ":99".into()), ("DESKTOP_STARTUP_ID", "1".into())];
+        home.script(
+            "x-terminal-emulator",
+            "echo \"$CODEX_PRESENCE_TERMINAL_RELAUNCHED $*\" > ~/opened",
+        );
+        home.variables = vec![
+            ("DISPLAY", ":99".into()),
+            ("DESKTOP_STARTUP_ID", "1".into()),
+        ];
         drop(home.start(&[]));
         assert!(!home.path.join("opened").exists());
         let mut detached = Command::new("setsid");
-        detached.args(["--wait", BINARY]).env_clear().envs(home.environment()).stdout(std::process::Stdio::null());
+        detached
+            .args(["--wait", BINARY])
+            .env_clear()
+            .envs(home.environment())
+            .stdout(std::process::Stdio::null());
         assert_eq!(Running(detached.spawn().unwrap()).exit_code(), Some(0));
         eventually(
             || std::fs::read_to_string(home.path.join("opened")).ok(),
@@ -151,9 +199,17 @@ mod linux {
         home.script("systemctl", "echo \"$*\" >> ~/calls");
         assert_eq!(home.run(&["service", "status"]).code, 1);
         home.ok(&["service", "install"]);
-        let unit =
-            std::fs::read_to_string(home.path.join(".config/systemd/user/codex-discord-presence.service")).unwrap();
-        assert!(unit.contains(&format!("ExecStart=\"{BINARY}\" --headless --idle clear --service")), "{unit}");
+        let unit = std::fs::read_to_string(
+            home.path
+                .join(".config/systemd/user/codex-discord-presence.service"),
+        )
+        .unwrap();
+        assert!(
+            unit.contains(&format!(
+                "ExecStart=\"{BINARY}\" --headless --idle clear --service"
+            )),
+            "{unit}"
+        );
         assert!(home.ok(&["service", "status"]).starts_with("Installed"));
         home.ok(&["service", "uninstall"]);
         let calls = std::fs::read_to_string(home.path.join("calls")).unwrap();

@@ -5,7 +5,9 @@ use crate::support::*;
 #[test]
 fn status_tells_people_everything_in_plain_text() {
     let home = Home::new();
-    Rollout::new(&home, "sh\u{1b}[2Jop").respond().edit("cart.rs");
+    Rollout::new(&home, "sh\u{1b}[2Jop")
+        .respond()
+        .edit("cart.rs");
     let text = home.ok(&["status"]);
     for part in [
         "not running",
@@ -18,7 +20,10 @@ fn status_tells_people_everything_in_plain_text() {
         "codex (global) · Updated: ",
         "Pro (telemetry)",
     ] {
-        assert!(text.contains(part) && !text.contains('\u{1b}'), "{part} in {text}");
+        assert!(
+            text.contains(part) && !text.contains('\u{1b}'),
+            "{part} in {text}"
+        );
     }
 }
 
@@ -27,33 +32,69 @@ fn unknown_values_are_null() {
     let home = Home::new();
     Rollout::with(&home.codex, 0, json!({"git": null}));
     let status = home.status();
-    let nulls =
-        ["/running", "/limits", "/plan", "/sessions/0/branch", "/sessions/0/context", "/sessions/0/activity/target"];
-    assert!(nulls.iter().all(|pointer| status.pointer(pointer) == Some(&Value::Null)), "{status:#}");
+    let nulls = [
+        "/running",
+        "/limits",
+        "/plan",
+        "/sessions/0/branch",
+        "/sessions/0/context",
+        "/sessions/0/activity/target",
+    ];
+    assert!(
+        nulls
+            .iter()
+            .all(|pointer| status.pointer(pointer) == Some(&Value::Null)),
+        "{status:#}"
+    );
 }
 
 #[test]
 fn bars_get_one_line_with_values_escaped_for_them() {
     let home = Home::new();
-    assert_eq!(home.ok(&["status", "--format", "{activity} - {project}"]), "\n");
+    assert_eq!(
+        home.ok(&["status", "--format", "{activity} - {project}"]),
+        "\n"
+    );
     Rollout::new(&home, "#[a]<b>&{cost}").respond();
     assert_eq!(
-        home.ok(&["status", "--format", "#[bold]{project} | {limit_7d}", "--escape", "tmux"]),
+        home.ok(&[
+            "status",
+            "--format",
+            "#[bold]{project} | {limit_7d}",
+            "--escape",
+            "tmux"
+        ]),
         "#[bold]##[a]<b>&{cost} | 7d 66%\n"
     );
     let module = home.json(&["status", "--waybar"]);
-    assert_eq!([&module["text"], &module["class"]], ["Thinking - #[a]&lt;b&gt;&amp;{cost} • 5h 88%", "working"]);
+    assert_eq!(
+        [&module["text"], &module["class"]],
+        ["Thinking - #[a]&lt;b&gt;&amp;{cost} • 5h 88%", "working"]
+    );
     assert!(module["percentage"] == 66 && !module["tooltip"].as_str().unwrap().contains('<'));
-    assert!(home.run(&["status", "--format", "{nope}"]).err.contains("expected one of activity"));
+    assert!(
+        home.run(&["status", "--format", "{nope}"])
+            .err
+            .contains("expected one of activity")
+    );
 }
 
 #[test]
 fn watching_goes_on_while_instances_come_and_go() {
     let home = Home::new();
     let mut rollout = Rollout::new(&home, "shop");
-    let _watching = home.spawn(&["status", "--watch", "--format", "bar: {activity} | {discord}"]);
-    let shows =
-        |line: &str| eventually(|| home.log(), |log| log.lines().rfind(|line| line.starts_with("bar")) == Some(line));
+    let _watching = home.spawn(&[
+        "status",
+        "--watch",
+        "--format",
+        "bar: {activity} | {discord}",
+    ]);
+    let shows = |line: &str| {
+        eventually(
+            || home.log(),
+            |log| log.lines().rfind(|line| line.starts_with("bar")) == Some(line),
+        )
+    };
     shows("bar: Thinking | not publishing");
     let running = home.start(&[]);
     rollout.run("make");
@@ -67,14 +108,20 @@ fn watching_goes_on_while_instances_come_and_go() {
 fn metrics_cover_every_session_seen() {
     let home = Home::new();
     let gone = Rollout::new(&home, "a").respond().path.clone();
-    Rollout::new(&home, "b").respond().record("odd|<model>", 100, 0);
+    Rollout::new(&home, "b")
+        .respond()
+        .record("odd|<model>", 100, 0);
     let mut first = home.start(&[]);
     home.await_status("/sessions/1/project", "a");
     std::fs::remove_file(gone).unwrap();
     let path = home.codex.join("discord-presence-metrics.json");
     eventually(
         || path.exists().then(|| read_json(&path)),
-        |metrics| metrics.as_ref().is_some_and(|metrics| metrics["active_sessions"] == 1),
+        |metrics| {
+            metrics
+                .as_ref()
+                .is_some_and(|metrics| metrics["active_sessions"] == 1)
+        },
     );
     let _second = home.start(&[]);
     first.exit_code();
@@ -88,15 +135,24 @@ fn metrics_cover_every_session_seen() {
         [&json!(42_500), &json!(0.352), &json!(0.016)]
     );
     assert_eq!(
-        [&metrics["totals"]["pricing_status"], &metrics["by_model"][0]["model_id"]],
+        [
+            &metrics["totals"]["pricing_status"],
+            &metrics["by_model"][0]["model_id"]
+        ],
         ["partial", "gpt-6.3-astra"]
     );
     assert_eq!(
-        [&metrics["by_model"][0]["session_count"], &metrics["by_model"][1]["cost_usd"]],
+        [
+            &metrics["by_model"][0]["session_count"],
+            &metrics["by_model"][1]["cost_usd"]
+        ],
         [&json!(2), &Value::Null]
     );
     let report = std::fs::read_to_string(path.with_extension("md")).unwrap();
-    assert!(report.contains("| ≥$0.35 | 42100 |") && report.contains(r"| odd\|\<model\> | unknown |"), "{report}");
+    assert!(
+        report.contains("| ≥$0.35 | 42100 |") && report.contains(r"| odd\|\<model\> | unknown |"),
+        "{report}"
+    );
 }
 
 #[cfg(unix)]
@@ -123,5 +179,9 @@ fn doctor_passes_only_when_all_is_well() {
 #[test]
 fn completions_know_the_commands_that_plugins_bring() {
     let script = Home::new().ok(&["completions", "bash"]);
-    assert!(["approvals", "audit", "hooks", "--waybar"].iter().all(|word| script.contains(word)));
+    assert!(
+        ["approvals", "audit", "hooks", "--waybar"]
+            .iter()
+            .all(|word| script.contains(word))
+    );
 }

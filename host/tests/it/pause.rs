@@ -32,10 +32,16 @@ fn a_pause_that_cannot_be_saved_holds_across_takeovers_until_resumed() {
     assert!(home.run(&["pause"]).err.contains("was not saved"));
     let updates = discord.updates().len();
     let second = home.start(&[]);
-    assert_eq!((first.exit_code(), home.get("/paused")), (Some(0), json!(true)));
+    assert_eq!(
+        (first.exit_code(), home.get("/paused")),
+        (Some(0), json!(true))
+    );
     drop(second);
     home.await_instance(service.pid());
-    assert_eq!((home.get("/paused"), discord.updates().len()), (json!(true), updates));
+    assert_eq!(
+        (home.get("/paused"), discord.updates().len()),
+        (json!(true), updates)
+    );
     home.ok(&["resume"]);
     discord.await_details("Thinking - shop (main)");
 }
@@ -47,11 +53,20 @@ fn a_stopped_instance_fails_the_pause_and_replays_no_resume() {
     running.signal(Signal::STOP);
     home.ok(&["resume"]);
     let output = home.run(&["pause"]);
-    assert!(output.code == 1 && output.err.contains("the card may still be up"), "{output:?}");
+    assert!(
+        output.code == 1 && output.err.contains("the card may still be up"),
+        "{output:?}"
+    );
     running.signal(Signal::CONT);
     discord.await_card(Value::is_null);
     pause(0.5);
-    assert_eq!([home.get("/paused"), home.json(&["config", "get", "presence_enabled"])], [true, false]);
+    assert_eq!(
+        [
+            home.get("/paused"),
+            home.json(&["config", "get", "presence_enabled"])
+        ],
+        [true, false]
+    );
 }
 
 #[test]

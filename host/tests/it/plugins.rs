@@ -5,8 +5,12 @@ use crate::support::*;
 #[test]
 fn the_binary_has_every_plugin() {
     let doctor: Value = serde_json::from_str(&Home::new().run(&["doctor", "--json"]).out).unwrap();
-    let names: Vec<_> =
-        doctor["plugins"].as_array().unwrap().iter().map(|plugin| plugin["name"].as_str().unwrap()).collect();
+    let names: Vec<_> = doctor["plugins"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|plugin| plugin["name"].as_str().unwrap())
+        .collect();
     let expected = "agents daemon demo global-state hooks native ssh windows wsl \
         control dashboard discord-cli discord-desktop log metrics-json metrics-markdown notifications";
     assert_eq!(names.join(" "), expected);
@@ -28,7 +32,10 @@ fn plugins_that_panic_or_hang_leave_the_others_running() {
         "panicking-sink: panicked: on purpose",
         "hanging-source: is stuck reading",
     ];
-    eventually(|| home.log(), |log| reported.iter().all(|problem| log.contains(problem)));
+    eventually(
+        || home.log(),
+        |log| reported.iter().all(|problem| log.contains(problem)),
+    );
     assert!(!home.log().contains("thread '"));
     let _successor = home.start(&[]);
     assert_eq!(running.exit_code(), Some(0));
@@ -40,7 +47,10 @@ fn a_one_shot_command_gives_up_on_a_source_that_hangs() {
     Rollout::new(&home, "shop");
     let status = home.status();
     assert_eq!(
-        [&status["card"]["details"], &status["problems"][0]["message"]],
+        [
+            &status["card"]["details"],
+            &status["problems"][0]["message"]
+        ],
         ["Thinking - shop (main)", "did not answer in time"]
     );
 }

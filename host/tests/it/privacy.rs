@@ -5,20 +5,33 @@ use std::fs;
 use crate::support::*;
 
 fn card(home: &Home) -> String {
-    home.ok(&["status", "--format", "{details} / {state}"]).trim().into()
+    home.ok(&["status", "--format", "{details} / {state}"])
+        .trim()
+        .into()
 }
 
 /// Each step of a session full of secrets, with what the card may say of it.
 fn canaries(rollout: &mut Rollout, mut after_each: impl FnMut(&str)) {
     let text = |role, phase| json!({"type": "message", "role": role, "phase": phase, "content": [{"text": "CANARY"}]});
     rollout
-        .line("event_msg", json!({"type": "user_message", "message": "CANARY"}))
+        .line(
+            "event_msg",
+            json!({"type": "user_message", "message": "CANARY"}),
+        )
         .line("response_item", text("user", ""));
-    rollout.line("response_item", text("assistant", "commentary")).respond();
+    rollout
+        .line("response_item", text("assistant", "commentary"))
+        .respond();
     for (command, shown) in [
-        ("TOKEN=CANARY curl -H 'Authorization: CANARY' https://CANARY.example", "Running curl"),
+        (
+            "TOKEN=CANARY curl -H 'Authorization: CANARY' https://CANARY.example",
+            "Running curl",
+        ),
         ("rg CANARY /CANARY", "Searching"),
-        ("cat > /CANARY/notes.md <<'CANARY'\ncat CANARY\nCANARY", "Editing notes.md"),
+        (
+            "cat > /CANARY/notes.md <<'CANARY'\ncat CANARY\nCANARY",
+            "Editing notes.md",
+        ),
         ("./CANARY --CANARY", "Running command"),
     ] {
         rollout.output("CANARY").run(command);
@@ -98,7 +111,10 @@ fn each_switch_hides_its_field_from_the_lines_the_hover_text_and_templates() {
         ("show_tokens", &["21.2K"]),
         ("show_cost", &["$0.18"]),
         ("show_limits", &["88%", "66%"]),
-        ("show_activity", &["Editing", "cart.rs", "pencil", "working"]),
+        (
+            "show_activity",
+            &["Editing", "cart.rs", "pencil", "working"],
+        ),
         ("show_activity_target", &["cart.rs"]),
         ("show_context", &["96%"]),
         ("show_systems", &["pencil"]),
@@ -108,7 +124,12 @@ fn each_switch_hides_its_field_from_the_lines_the_hover_text_and_templates() {
             home.configure(json!({"display": display, "privacy": {switch: shown}}));
             let mut card = home.get("/card");
             card["started_at"].take();
-            assert!(texts.iter().all(|text| card.to_string().contains(text) == shown), "{switch} {shown}: {card}");
+            assert!(
+                texts
+                    .iter()
+                    .all(|text| card.to_string().contains(text) == shown),
+                "{switch} {shown}: {card}"
+            );
         }
     }
 }
@@ -118,9 +139,13 @@ fn the_strictest_folder_rule_wins() {
     let home = Home::new();
     let git = json!({"repository_url": "https://me:secret@example.com/acme/shop.git"});
     fs::create_dir_all(home.path.join("clients/acme/shop")).unwrap();
-    Rollout::with(&home.codex, 0, json!({"cwd": home.path.join("clients/acme/shop"), "git": git})).edit("plans.md");
-    let buttons =
-        json!([{"label": "Code", "url": "{repository}"}, {"label": "Me", "url": "https://ada:secret@example.com/"}]);
+    Rollout::with(
+        &home.codex,
+        0,
+        json!({"cwd": home.path.join("clients/acme/shop"), "git": git}),
+    )
+    .edit("plans.md");
+    let buttons = json!([{"label": "Code", "url": "{repository}"}, {"label": "Me", "url": "https://ada:secret@example.com/"}]);
     let with_rules = |rules: Value| {
         home.configure(json!({"privacy": {"projects": rules}, "discord": {"buttons": buttons}}));
         (card(&home), home.get("/card/buttons"))
@@ -128,12 +153,21 @@ fn the_strictest_folder_rule_wins() {
     let shown = json!([{"label": "Code", "url": "https://example.com/acme/shop"}, {"label": "Me", "url": "https://example.com/"}]);
     assert_eq!(
         with_rules(json!([{"path": "~/client", "mode": "hide"}])),
-        ("Editing plans.md - shop (main) / GPT-6.3-Astra (High)".into(), shown)
+        (
+            "Editing plans.md - shop (main) / GPT-6.3-Astra (High)".into(),
+            shown
+        )
     );
     let alias = json!({"path": "~/clients/acme/shop", "mode": "alias", "alias": "Work"});
     let private = json!({"path": "~/clients/*", "mode": "private"});
-    assert_eq!(with_rules(json!([alias])), ("Editing - Work / GPT-6.3-Astra (High)".into(), json!([])));
-    assert_eq!(with_rules(json!([alias, private])), ("Using Codex / In a coding session".into(), json!([])));
+    assert_eq!(
+        with_rules(json!([alias])),
+        ("Editing - Work / GPT-6.3-Astra (High)".into(), json!([]))
+    );
+    assert_eq!(
+        with_rules(json!([alias, private])),
+        ("Using Codex / In a coding session".into(), json!([]))
+    );
     assert_eq!(
         with_rules(json!([{"path": "~/clients/**", "mode": "hide"}, private, alias])).0,
         "Codex CLI / Codex VS Code Extension / Waiting for session"
@@ -146,14 +180,26 @@ fn the_strictest_folder_rule_wins() {
 fn a_rule_covers_symlinks_and_worktrees() {
     use std::os::unix::fs::symlink;
 
-    let home = Home::with(json!({"privacy": {"projects": [{"path": "~/clients", "mode": "hide"}]}}));
+    let home =
+        Home::with(json!({"privacy": {"projects": [{"path": "~/clients", "mode": "hide"}]}}));
     let at = |path| home.path.join(path);
-    write(at("disk/clients/shop/.git/worktrees/fix/commondir"), "../..\n");
-    write(at("trees/fix/.git"), format!("gitdir: {}", at("disk/clients/shop/.git/worktrees/fix").display()));
+    write(
+        at("disk/clients/shop/.git/worktrees/fix/commondir"),
+        "../..\n",
+    );
+    write(
+        at("trees/fix/.git"),
+        format!(
+            "gitdir: {}",
+            at("disk/clients/shop/.git/worktrees/fix").display()
+        ),
+    );
     write(at("elsewhere/file"), "");
-    for (target, link) in
-        [("disk/clients", "clients"), ("disk/clients/shop", "shortcut"), ("elsewhere", "disk/clients/linked")]
-    {
+    for (target, link) in [
+        ("disk/clients", "clients"),
+        ("disk/clients/shop", "shortcut"),
+        ("elsewhere", "disk/clients/linked"),
+    ] {
         symlink(at(target), at(link)).unwrap();
     }
     for folder in ["disk/clients/shop", "shortcut", "trees/fix", "elsewhere"] {
@@ -161,7 +207,12 @@ fn a_rule_covers_symlinks_and_worktrees() {
     }
     let sessions = home.get("/sessions");
     assert_eq!(
-        sessions.as_array().unwrap().iter().map(|session| &session["exposure"]).collect::<Vec<_>>(),
+        sessions
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|session| &session["exposure"])
+            .collect::<Vec<_>>(),
         ["hidden"; 4]
     );
 }
@@ -171,25 +222,55 @@ fn anything_wrong_under_privacy_turns_privacy_mode_on_and_is_named() {
     let home = Home::new();
     Rollout::new(&home, "shop");
     for (config, named) in [
-        (json!({"privacy": {"show_costs": false}}), "privacy.show_costs"),
+        (
+            json!({"privacy": {"show_costs": false}}),
+            "privacy.show_costs",
+        ),
         (json!({"privacy": {"show_cost": "no"}}), "privacy.show_cost"),
         (json!({"privacy": {"enabled": null}}), "privacy.enabled"),
-        (json!({"privacy": {"projects": [{"path": "/a", "mode": "hidden"}]}}), "privacy.projects.0.mode"),
-        (json!({"privacy": {"projects": [{"path": "clients", "mode": "hide"}]}}), "privacy.projects.0.path"),
-        (json!({"privacy": {"projects": [{"path": "/a", "mode": "alias"}]}}), "privacy.projects.0.alias"),
-        (json!({"privacy": {"projects": [{"path": "~/clients**", "mode": "hide"}]}}), "privacy.projects.0.path"),
-        (json!({"privacy": {"projects": [{"path": "~/{a,b}/**", "mode": "hide"}]}}), "privacy.projects.0.path"),
-        (json!({"display": {"show_project_name": false}}), "display.show_project_name"),
+        (
+            json!({"privacy": {"projects": [{"path": "/a", "mode": "hidden"}]}}),
+            "privacy.projects.0.mode",
+        ),
+        (
+            json!({"privacy": {"projects": [{"path": "clients", "mode": "hide"}]}}),
+            "privacy.projects.0.path",
+        ),
+        (
+            json!({"privacy": {"projects": [{"path": "/a", "mode": "alias"}]}}),
+            "privacy.projects.0.alias",
+        ),
+        (
+            json!({"privacy": {"projects": [{"path": "~/clients**", "mode": "hide"}]}}),
+            "privacy.projects.0.path",
+        ),
+        (
+            json!({"privacy": {"projects": [{"path": "~/{a,b}/**", "mode": "hide"}]}}),
+            "privacy.projects.0.path",
+        ),
+        (
+            json!({"display": {"show_project_name": false}}),
+            "display.show_project_name",
+        ),
         (json!({"privacy": true}), "privacy"),
         (json!({"Privacy": {"enabled": true}}), "Privacy"),
         (json!({"show_cost": false}), "show_cost"),
-        (json!({"privacy": {"projects": [{"path": "~/$USER/a", "mode": "hide"}]}}), "privacy.projects.0.path"),
+        (
+            json!({"privacy": {"projects": [{"path": "~/$USER/a", "mode": "hide"}]}}),
+            "privacy.projects.0.path",
+        ),
         (json!({"privcy": {"enabled": true}}), "privcy"),
         (json!({"presenceEnabled": false}), "presenceEnabled"),
     ] {
         home.configure(config);
         assert_eq!(card(&home), "Using Codex / In a coding session", "{named}");
-        assert!(home.get("/problems/0/message").as_str().unwrap().contains(&format!("{named}:")), "{named}");
+        assert!(
+            home.get("/problems/0/message")
+                .as_str()
+                .unwrap()
+                .contains(&format!("{named}:")),
+            "{named}"
+        );
     }
 }
 
@@ -225,7 +306,11 @@ fn a_discord_that_will_not_take_the_private_card_loses_the_connection() {
 #[test]
 fn a_home_folder_is_not_published_by_its_users_name() {
     let home = Home::new();
-    Rollout::with(&home.codex, 0, json!({"cwd": "/home/ada-lovelace", "git": null}));
+    Rollout::with(
+        &home.codex,
+        0,
+        json!({"cwd": "/home/ada-lovelace", "git": null}),
+    );
     assert_eq!(home.get("/card/details"), "Thinking - home folder");
     Rollout::with(&home.codex, 0, json!({"cwd": home.path, "git": null})).run("make");
     assert_eq!(home.get("/card/details"), "Running make - home folder");
@@ -254,8 +339,14 @@ fn while_the_file_is_gone_its_rules_hold_and_publishing_can_still_be_paused() {
     let foreground = home.start(&[]);
     fs::remove_file(home.config_path()).unwrap();
     drop(foreground);
-    eventually(|| home.log(), |log| log.contains("not publishing until this is corrected"));
-    assert!(!format!("{:?}", discord.updates()).contains("shop") && home.get("/running/pid") != service.pid());
+    eventually(
+        || home.log(),
+        |log| log.contains("not publishing until this is corrected"),
+    );
+    assert!(
+        !format!("{:?}", discord.updates()).contains("shop")
+            && home.get("/running/pid") != service.pid()
+    );
 }
 
 #[test]
@@ -263,8 +354,16 @@ fn a_model_is_named_only_if_the_name_is_public() {
     let home = Home::new();
     let mut rollout = Rollout::new(&home, "shop");
     for (model, effort, shown) in [
-        ("/Users/alice/models/qwen-coder.gguf", "high", "Custom model (High)"),
-        ("arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/abc", "low", "Custom model (Low)"),
+        (
+            "/Users/alice/models/qwen-coder.gguf",
+            "high",
+            "Custom model (High)",
+        ),
+        (
+            "arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/abc",
+            "low",
+            "Custom model (Low)",
+        ),
         ("ft:gpt-5:initech:layoffs:1", "initech", "Custom model"),
         ("gpt-oss:initech", "", "Custom model"),
         ("philip-notes", "", "Custom model"),
@@ -276,14 +375,23 @@ fn a_model_is_named_only_if_the_name_is_public() {
         assert_eq!(home.get("/card/state"), shown);
     }
     rollout.limits(json!({"limit_id": "x", "limit_name": "initech", "plan_type": "initech"}));
-    assert_eq!(home.get("/card/state"), "gpt-7-nova (Extra High) • Model 5h 88% • Model 7d 66%");
+    assert_eq!(
+        home.get("/card/state"),
+        "gpt-7-nova (Extra High) • Model 5h 88% • Model 7d 66%"
+    );
 }
 
 #[test]
 fn a_folder_that_is_named_after_a_prompt_reads_a_chat() {
     for (cwd, shown) in [
-        ("/Users/a/Documents/Codex/2027-01-04/how-do-i-tell-my-boss", "a chat"),
-        (r"D:\Moved\Codex\2027-01-04-how-do-i-tell-my-boss\outputs", "a chat"),
+        (
+            "/Users/a/Documents/Codex/2027-01-04/how-do-i-tell-my-boss",
+            "a chat",
+        ),
+        (
+            r"D:\Moved\Codex\2027-01-04-how-do-i-tell-my-boss\outputs",
+            "a chat",
+        ),
         ("/code/shop/.claude/worktrees/tell-my-boss", "shop"),
         ("/Users/a/Documents/Codex/shop", "shop"),
         ("/code/notes/2027-01-04", "2027-01-04"),
@@ -299,7 +407,10 @@ fn a_file_that_breaks_or_is_empty_turns_privacy_mode_on_until_it_is_mended() {
     let home = Home::new();
     Rollout::new(&home, "shop");
     let running = home.start(&[]);
-    write(home.config_path(), r#"{"privacy": {"projects": [{"path": "/code" "mode": "hide"}]}}"#);
+    write(
+        home.config_path(),
+        r#"{"privacy": {"projects": [{"path": "/code" "mode": "hide"}]}}"#,
+    );
     home.await_status("/card/details", "Using Codex");
     home.configure(json!({}));
     home.await_status("/card/details", "Thinking - shop (main)");

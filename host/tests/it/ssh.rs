@@ -10,9 +10,15 @@ fn pair(config: Value) -> (Home, Home) {
     let (local, remote) = (Home::new(), Home::new());
     let far = remote.path.display();
     local.script("ssh", &format!("for command; do :; done; echo \"$*\" >> ~/asked; echo $$ > ~/link; export HOME={far}; exec sh -c \"$command\""));
-    write(remote.path.join(".profile"), format!("PATH={far}/bin:/usr/bin:/bin; printf '[motd] no newline'"));
+    write(
+        remote.path.join(".profile"),
+        format!("PATH={far}/bin:/usr/bin:/bin; printf '[motd] no newline'"),
+    );
     let mut config = config;
-    config["remote"]["hosts"] = config["remote"].get("hosts").cloned().unwrap_or(json!([{"host": "dev@build"}]));
+    config["remote"]["hosts"] = config["remote"]
+        .get("hosts")
+        .cloned()
+        .unwrap_or(json!([{"host": "dev@build"}]));
     local.configure(config);
     (local, remote)
 }
@@ -27,37 +33,63 @@ fn a_host_streams_its_sessions_and_is_published_only_on_request() {
     install(&remote);
     remote.configure(json!({"remote": {"hosts": [{"host": "further"}]}}));
     remote.script("ssh", "touch ~/recursed");
-    let mut rollout = Rollout::with(&remote.codex, 0, json!({"cwd": remote.path.join("clients/api")}));
+    let mut rollout = Rollout::with(
+        &remote.codex,
+        0,
+        json!({"cwd": remote.path.join("clients/api")}),
+    );
     let _running = local.start(&[]);
     rollout.respond().run("cargo test");
     let status = local.await_status("/sessions/0/activity/target", "cargo test");
     assert_eq!(
-        [&status["sessions"][0]["host"], &status["sessions"][0]["cost_usd"]],
+        [
+            &status["sessions"][0]["host"],
+            &status["sessions"][0]["cost_usd"]
+        ],
         [&json!("dev@build"), &json!(0.176)]
     );
     assert_eq!(
-        [&status["card"]["state"], &status["sessions"][0]["transcript"]],
+        [
+            &status["card"]["state"],
+            &status["sessions"][0]["transcript"]
+        ],
         [&json!("Waiting for session"), &Value::Null]
     );
     assert_eq!(
-        [local.json(&["sessions", "--json"]), local.json(&["sessions", "--json", "--remote"])[0]["host"].take()],
+        [
+            local.json(&["sessions", "--json"]),
+            local.json(&["sessions", "--json", "--remote"])[0]["host"].take()
+        ],
         [json!([]), json!("dev@build")]
     );
 
-    local.ok(&["config", "set", "remote.hosts", r#"[{"host": "dev@build", "publish": true}]"#]);
+    local.ok(&[
+        "config",
+        "set",
+        "remote.hosts",
+        r#"[{"host": "dev@build", "publish": true}]"#,
+    ]);
     let card = &local.await_status("/card/details", "Running cargo test - api (main)")["card"];
-    assert!(!card.to_string().contains("build") && !remote.path.join("recursed").exists(), "{card}");
+    assert!(
+        !card.to_string().contains("build") && !remote.path.join("recursed").exists(),
+        "{card}"
+    );
 }
 
 #[test]
 fn a_host_applies_our_rules_to_its_own_symlinks_and_files() {
     let rules = json!({"projects": [{"path": "~/clients", "mode": "hide"}]});
-    let (local, remote) = pair(json!({"privacy": rules, "remote": {"hosts": [{"host": "build", "publish": true}]}}));
+    let (local, remote) =
+        pair(json!({"privacy": rules, "remote": {"hosts": [{"host": "build", "publish": true}]}}));
     install(&remote);
     let discord = Discord::new(&local);
     let [mut hidden, mut shown] = ["disk/initech", "blog"].map(|folder| {
         fs::create_dir_all(remote.path.join(folder).join("src")).unwrap();
-        Rollout::with(&remote.codex, 0, json!({"cwd": remote.path.join(folder), "git": null}))
+        Rollout::with(
+            &remote.codex,
+            0,
+            json!({"cwd": remote.path.join(folder), "git": null}),
+        )
     });
     std::os::unix::fs::symlink(remote.path.join("disk"), remote.path.join("clients")).unwrap();
     shown.run("cat post.md");
@@ -72,12 +104,17 @@ fn a_host_applies_our_rules_to_its_own_symlinks_and_files() {
 #[test]
 fn a_host_that_cannot_apply_our_rules_is_private() {
     let rules = json!({"projects": [{"path": "~/clients", "mode": "hide"}]});
-    let (local, remote) = pair(json!({"privacy": rules, "remote": {"hosts": [{"host": "build", "publish": true}]}}));
+    let (local, remote) =
+        pair(json!({"privacy": rules, "remote": {"hosts": [{"host": "build", "publish": true}]}}));
     let row = json!([{"id": "x", "provider": "codex", "state": "active", "cwd": "/a/b", "lastActivityAt": ago(0)}]);
     remote.script("codexbar", &format!("echo '{row}'"));
     let _running = local.start(&[]);
     let status = local.await_status("/card/details", "Using Codex");
-    assert!(status["problems"].to_string().contains("cannot check your folder rules"));
+    assert!(
+        status["problems"]
+            .to_string()
+            .contains("cannot check your folder rules")
+    );
 }
 
 #[test]
@@ -88,7 +125,10 @@ fn a_peer_with_only_the_first_protocol_is_polled_and_a_failed_one_has_no_rows() 
     let _running = local.start(&[]);
     local.await_status("/sessions/0/project", "b");
     let focus = local.run(&["sessions", "focus", "x; touch ~/pwned"]);
-    assert!(focus.code == 2 && focus.err.contains("not safe") && !remote.path.join("pwned").exists(), "{focus:?}");
+    assert!(
+        focus.code == 2 && focus.err.contains("not safe") && !remote.path.join("pwned").exists(),
+        "{focus:?}"
+    );
     write(remote.path.join("down"), "");
     assert!(
         local.await_status("/sessions", json!([]))["problems"][0]["message"]
@@ -102,16 +142,34 @@ fn a_peer_with_only_the_first_protocol_is_polled_and_a_failed_one_has_no_rows() 
 
 #[test]
 fn hosts_that_hang_flood_or_have_bad_names_cost_only_themselves() {
-    let hosts =
-        ["hangs", "floods", "-oProxyCommand=x", "a;b", "$(x)", "a b", "me@-x"].map(|host| json!({"host": host}));
+    let hosts = [
+        "hangs",
+        "floods",
+        "-oProxyCommand=x",
+        "a;b",
+        "$(x)",
+        "a b",
+        "me@-x",
+    ]
+    .map(|host| json!({"host": host}));
     let home = Home::with(json!({"remote": {"hosts": hosts}}));
     home.script("ssh", "echo \"$*\" >> ~/asked; case \"$*\" in *hangs*) exec sleep 60;; *) exec cat /dev/zero;; esac");
     Rollout::new(&home, "shop");
     let output = home.run(&["sessions", "--json", "--remote"]);
-    assert_eq!(serde_json::from_str::<Value>(&output.out).unwrap()[0]["projectName"], "shop");
-    assert_eq!(output.err.matches("is not a host name").count(), 5, "{output:?}");
+    assert_eq!(
+        serde_json::from_str::<Value>(&output.out).unwrap()[0]["projectName"],
+        "shop"
+    );
+    assert_eq!(
+        output.err.matches("is not a host name").count(),
+        5,
+        "{output:?}"
+    );
     assert!(
-        output.err.contains("floods: its reply is larger than 1 MiB") && output.err.contains("hangs: no answer yet"),
+        output
+            .err
+            .contains("floods: its reply is larger than 1 MiB")
+            && output.err.contains("hangs: no answer yet"),
         "{output:?}"
     );
     assert!(
@@ -131,10 +189,16 @@ fn tailscale_is_asked_only_when_turned_on() {
     let peers = json!({"a": node("build", true, "linux"), "b": node("phone", true, "iOS"), "c": node("asleep", false, "macOS"), "d": node("me", true, "linux")});
     local.script(
         "tailscale",
-        &format!("echo '{}'", json!({"BackendState": "Running", "Self": node("me", true, "linux"), "Peer": peers})),
+        &format!(
+            "echo '{}'",
+            json!({"BackendState": "Running", "Self": node("me", true, "linux"), "Peer": peers})
+        ),
     );
     assert_eq!(local.json(&["sessions", "--json", "--remote"]), json!([]));
     local.ok(&["config", "set", "remote.tailscale", "true"]);
     let rows = local.json(&["sessions", "--json", "--remote"]);
-    assert_eq!([&rows[0]["host"], &rows[1]], [&json!("build"), &Value::Null]);
+    assert_eq!(
+        [&rows[0]["host"], &rows[1]],
+        [&json!("build"), &Value::Null]
+    );
 }

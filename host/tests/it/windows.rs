@@ -6,20 +6,35 @@ use crate::support::*;
 fn the_wrapper_runs_a_batch_file_and_passes_its_exit_code() {
     let home = Home::new();
     write(home.path.join("bin/codex"), "#!/bin/sh\n");
-    write(home.path.join("bin/codex.cmd"), "@echo got %1\r\n@exit /b 300\r\n");
+    write(
+        home.path.join("bin/codex.cmd"),
+        "@echo got %1\r\n@exit /b 300\r\n",
+    );
     let output = home.run(&["codex", "--help"]);
-    assert_eq!((output.code, output.out.trim(), &*output.err), (300, "got --help", ""));
+    assert_eq!(
+        (output.code, output.out.trim(), &*output.err),
+        (300, "got --help", "")
+    );
 }
 
 #[test]
 fn a_prompt_of_several_lines_goes_round_npms_batch_file() {
     let home = Home::new();
     write(home.path.join("bin/codex.cmd"), "@exit /b 5\r\n");
-    write(home.path.join("bin/node_modules/@openai/codex/bin/codex.js"), "");
+    write(
+        home.path
+            .join("bin/node_modules/@openai/codex/bin/codex.js"),
+        "",
+    );
     // Our own binary stands in for node, and names the script when it refuses it as a command.
     std::fs::copy(BINARY, home.path.join("bin/node.exe")).unwrap();
     let output = home.run(&["codex", "two\nlines"]);
-    assert!(output.err.contains(r"node_modules\@openai\codex\bin\codex.js"), "{output:?}");
+    assert!(
+        output
+            .err
+            .contains(r"node_modules\@openai\codex\bin\codex.js"),
+        "{output:?}"
+    );
 }
 
 #[test]
@@ -29,12 +44,28 @@ fn an_agent_is_found_by_its_process() {
     std::fs::copy(BINARY, &claude).unwrap();
     let mut command = std::process::Command::new(claude);
     // The hook command waits for its input to end.
-    let agent =
-        Running(command.arg("hook").envs(home.environment()).stdin(std::process::Stdio::piped()).spawn().unwrap());
-    let state =
-        json!({"sessionId": "abc", "cwd": r"C:\code\shop", "startedAt": ago(0).as_millisecond(), "status": "busy"});
-    write(home.path.join(format!(".claude/sessions/{}.json", agent.pid())), state.to_string());
-    let own = || home.json(&["sessions", "--json"]).as_array().unwrap().iter().find(|row| row["id"] == "abc").cloned();
+    let agent = Running(
+        command
+            .arg("hook")
+            .envs(home.environment())
+            .stdin(std::process::Stdio::piped())
+            .spawn()
+            .unwrap(),
+    );
+    let state = json!({"sessionId": "abc", "cwd": r"C:\code\shop", "startedAt": ago(0).as_millisecond(), "status": "busy"});
+    write(
+        home.path
+            .join(format!(".claude/sessions/{}.json", agent.pid())),
+        state.to_string(),
+    );
+    let own = || {
+        home.json(&["sessions", "--json"])
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|row| row["id"] == "abc")
+            .cloned()
+    };
     let row = eventually(own, Option::is_some).unwrap();
     assert_eq!([&row["projectName"], &row["state"]], ["shop", "active"]);
     drop(agent);
@@ -55,7 +86,13 @@ fn the_linux_binary_arrives_through_the_relay() {
 fn the_service_is_a_logon_entry() {
     let home = Home::new();
     home.ok(&["service", "install"]);
-    eventually(|| home.ok(&["service", "status"]), |status| status.contains("Presence is held"));
+    eventually(
+        || home.ok(&["service", "status"]),
+        |status| status.contains("Presence is held"),
+    );
     home.ok(&["service", "uninstall"]);
-    eventually(|| home.run(&["service", "status"]), |status| status.code == 1 && status.out.contains("No instance"));
+    eventually(
+        || home.run(&["service", "status"]),
+        |status| status.code == 1 && status.out.contains("No instance"),
+    );
 }

@@ -9,17 +9,30 @@ const PATIENT_CODEX: &str = r#"for s in INT HUP; do trap "echo $s >> ~/signals" 
 echo $$ >> ~/started; while [ -d ~ ]; do sleep 0.05; done"#;
 
 fn lines(home: &Home, name: &str) -> Vec<String> {
-    std::fs::read_to_string(home.path.join(name)).unwrap_or_default().lines().map(String::from).collect()
+    std::fs::read_to_string(home.path.join(name))
+        .unwrap_or_default()
+        .lines()
+        .map(String::from)
+        .collect()
 }
 
 #[test]
 fn arguments_input_and_the_exit_code_pass_through_and_nothing_is_added() {
     let home = Home::new();
     home.script("codex", r#"printf '[%s]' "$@"; cat; sleep 0.3; exit 7"#);
-    for config in ["{broken", &home.config(json!({"privacy": {"typo": 1}})).to_string()] {
+    for config in [
+        "{broken",
+        &home.config(json!({"privacy": {"typo": 1}})).to_string(),
+    ] {
         write(home.config_path(), config);
-        let output = finish(&mut home.command(&["codex", "--help", "--", "two\nlines", ""]), b"input");
-        assert_eq!((output.code, &*output.out, &*output.err), (7, "[--help][--][two\nlines][]input", ""));
+        let output = finish(
+            &mut home.command(&["codex", "--help", "--", "two\nlines", ""]),
+            b"input",
+        );
+        assert_eq!(
+            (output.code, &*output.out, &*output.err),
+            (7, "[--help][--][two\nlines][]input", "")
+        );
     }
     home.script("codex", "kill -KILL $$");
     assert_eq!(home.run(&["codex"]).code, 137);
@@ -28,16 +41,24 @@ fn arguments_input_and_the_exit_code_pass_through_and_nothing_is_added() {
 #[test]
 fn a_missing_codex_is_an_error() {
     let mut home = Home::new();
-    home.variables.push(("PATH", home.path.join("bin").to_str().unwrap().into()));
+    home.variables
+        .push(("PATH", home.path.join("bin").to_str().unwrap().into()));
     let output = home.run(&["codex"]);
-    assert!(output.code == 1 && output.err.contains("`codex` is not on PATH"), "{output:?}");
+    assert!(
+        output.code == 1 && output.err.contains("`codex` is not on PATH"),
+        "{output:?}"
+    );
 }
 
 #[test]
 fn signals_reach_codex_and_its_exit_clears_the_card() {
     // Under `&` or `nohup` these are ignored, which children inherit. A handler is not inherited.
     for signal in [Signal::HUP, Signal::INT] {
-        signal_hook::flag::register_conditional_default(signal.as_raw(), std::sync::Arc::new(true.into())).unwrap();
+        signal_hook::flag::register_conditional_default(
+            signal.as_raw(),
+            std::sync::Arc::new(true.into()),
+        )
+        .unwrap();
     }
     let home = Home::new();
     let discord = Discord::new(&home);
@@ -46,7 +67,9 @@ fn signals_reach_codex_and_its_exit_clears_the_card() {
     let mut wrapper = home.start(&["codex"]);
     discord.await_details("Thinking - shop (main)");
     eventually(|| lines(&home, "started"), |started| started.len() == 1);
-    [Signal::HUP, Signal::INT].into_iter().for_each(|signal| wrapper.signal(signal));
+    [Signal::HUP, Signal::INT]
+        .into_iter()
+        .for_each(|signal| wrapper.signal(signal));
     eventually(|| lines(&home, "signals"), |signals| signals.len() == 2);
     wrapper.signal(Signal::TERM);
     assert_eq!((wrapper.exit_code(), home.log()), (Some(9), String::new()));
@@ -87,7 +110,13 @@ fn a_suspended_wrapper_gives_up_presence_until_it_is_resumed() {
         || std::fs::read_to_string(format!("/proc/{}/stat", wrapper.pid())).unwrap(),
         |stat| stat.contains(") T "),
     );
-    assert_eq!((home.get("/running"), discord.updates().pop().unwrap().activity), (Value::Null, Value::Null));
+    assert_eq!(
+        (
+            home.get("/running"),
+            discord.updates().pop().unwrap().activity
+        ),
+        (Value::Null, Value::Null)
+    );
     wrapper.signal(Signal::CONT);
     home.await_instance(wrapper.pid());
     wrapper.signal(Signal::TERM);

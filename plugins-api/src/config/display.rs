@@ -56,9 +56,24 @@ impl Default for Display {
 
 impl Display {
     pub(super) fn image_keys(&self) -> impl Iterator<Item = &String> {
-        let ActivityImages { thinking, reading, editing, running, waiting, idle } = &self.activity_small_image_keys;
-        let by_activity = [thinking, reading, editing, running, waiting, idle].into_iter().flatten();
-        [&self.large_image_key, &self.desktop_large_image_key, &self.small_image_key].into_iter().chain(by_activity)
+        let ActivityImages {
+            thinking,
+            reading,
+            editing,
+            running,
+            waiting,
+            idle,
+        } = &self.activity_small_image_keys;
+        let by_activity = [thinking, reading, editing, running, waiting, idle]
+            .into_iter()
+            .flatten();
+        [
+            &self.large_image_key,
+            &self.desktop_large_image_key,
+            &self.small_image_key,
+        ]
+        .into_iter()
+        .chain(by_activity)
     }
 }
 

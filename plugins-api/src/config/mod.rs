@@ -74,20 +74,28 @@ impl Config {
     }
 
     pub fn enables(&self, plugin: &str) -> bool {
-        self.plugins.get(plugin).and_then(|section| section.get("enabled")) != Some(&Value::Bool(false))
+        self.plugins
+            .get(plugin)
+            .and_then(|section| section.get("enabled"))
+            != Some(&Value::Bool(false))
     }
 
     pub(crate) fn has_own_art(&self) -> bool {
         let usual = Self::default();
         self.discord_client_id != usual.discord_client_id
             || self.discord_client_id_desktop != usual.discord_client_id_desktop
-            || self.display.image_keys().any(|key| !is_url(key) && !usual.display.image_keys().any(|own| own == key))
+            || self
+                .display
+                .image_keys()
+                .any(|key| !is_url(key) && !usual.display.image_keys().any(|own| own == key))
     }
 }
 
 /// Whether an image is named by address, and so is in no application's asset list.
 pub fn is_url(key: &str) -> bool {
-    ["https://", "http://", "mp:"].iter().any(|scheme| key.starts_with(scheme))
+    ["https://", "http://", "mp:"]
+        .iter()
+        .any(|scheme| key.starts_with(scheme))
 }
 
 /// Reads the value found under the dotted `key`. An error names the whole key and what it allows.
@@ -97,9 +105,19 @@ pub fn extract<T: DeserializeOwned>(key: &str, value: &Value) -> Result<T> {
 
 pub fn extract_layers<T: DeserializeOwned>(key: &str, layers: &Figment) -> Result<T> {
     layers.extract().map_err(|error| {
-        let path: Vec<&str> = key.split_terminator('.').chain(error.path.iter().map(String::as_str)).collect();
-        let cause = error.kind.to_string().replace("expected a boolean", "expected true or false");
-        anyhow!("{}: {}", path.join("."), cause.replace("`one of ", "one of ").replace("``", "`"))
+        let path: Vec<&str> = key
+            .split_terminator('.')
+            .chain(error.path.iter().map(String::as_str))
+            .collect();
+        let cause = error
+            .kind
+            .to_string()
+            .replace("expected a boolean", "expected true or false");
+        anyhow!(
+            "{}: {}",
+            path.join("."),
+            cause.replace("`one of ", "one of ").replace("``", "`")
+        )
     })
 }
 
@@ -110,10 +128,14 @@ pub struct ApplicationId(pub String);
 impl<'de> Deserialize<'de> for ApplicationId {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let value = Value::deserialize(input)?;
-        let id = value.as_str().map_or_else(|| value.to_string(), |id| id.trim().into());
+        let id = value
+            .as_str()
+            .map_or_else(|| value.to_string(), |id| id.trim().into());
         match id.bytes().all(|byte| byte.is_ascii_digit()) {
             true => Ok(Self(id)),
-            false => Err(D::Error::custom(format!("found {value}, expected an application id, which is all digits"))),
+            false => Err(D::Error::custom(format!(
+                "found {value}, expected an application id, which is all digits"
+            ))),
         }
     }
 }
@@ -133,11 +155,18 @@ pub struct Discord {
 
 impl Default for Discord {
     fn default() -> Self {
-        Self { providers: vec![Provider::Codex], idle: Idle::Card, socket: None, buttons: Vec::new() }
+        Self {
+            providers: vec![Provider::Codex],
+            idle: Idle::Card,
+            socket: None,
+            buttons: Vec::new(),
+        }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Idle {
     Card,
@@ -195,17 +224,37 @@ pub enum PlanTier {
     Plus,
     #[default]
     Pro,
-    #[serde(rename = "pro_5x", alias = "pro5x", alias = "pro-5x", alias = "pro_100", alias = "pro-100")]
+    #[serde(
+        rename = "pro_5x",
+        alias = "pro5x",
+        alias = "pro-5x",
+        alias = "pro_100",
+        alias = "pro-100"
+    )]
     Pro5x,
-    #[serde(rename = "pro_20x", alias = "pro20x", alias = "pro-20x", alias = "pro_200", alias = "pro-200")]
+    #[serde(
+        rename = "pro_20x",
+        alias = "pro20x",
+        alias = "pro-20x",
+        alias = "pro_200",
+        alias = "pro-200"
+    )]
     Pro20x,
     Business,
     Enterprise,
 }
 
 impl PlanTier {
-    pub const ALL: [Self; 8] =
-        [Self::Free, Self::Go, Self::Plus, Self::Pro, Self::Pro5x, Self::Pro20x, Self::Business, Self::Enterprise];
+    pub const ALL: [Self; 8] = [
+        Self::Free,
+        Self::Go,
+        Self::Plus,
+        Self::Pro,
+        Self::Pro5x,
+        Self::Pro20x,
+        Self::Business,
+        Self::Enterprise,
+    ];
 
     pub fn id(self) -> String {
         word(&self)
@@ -214,7 +263,10 @@ impl PlanTier {
 
 /// The word by which JSON knows a plain enum value.
 pub fn word(value: &impl Serialize) -> String {
-    serde_json::to_value(value).ok().and_then(|word| word.as_str().map(String::from)).unwrap_or_default()
+    serde_json::to_value(value)
+        .ok()
+        .and_then(|word| word.as_str().map(String::from))
+        .unwrap_or_default()
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -234,7 +286,13 @@ pub struct Notifications {
 
 impl Default for Notifications {
     fn default() -> Self {
-        Self { enabled: false, needs_you: true, long_turn_seconds: 60, limit_left_percent: 10, limit_reset: true }
+        Self {
+            enabled: false,
+            needs_you: true,
+            long_turn_seconds: 60,
+            limit_left_percent: 10,
+            limit_reset: true,
+        }
     }
 }
 
@@ -252,7 +310,9 @@ pub struct Remote {
 impl Remote {
     /// Whether a host's sessions may reach the card.
     pub fn publishes(&self, host: &str) -> bool {
-        self.hosts.iter().any(|known| known.publish && known.host.eq_ignore_ascii_case(host))
+        self.hosts
+            .iter()
+            .any(|known| known.publish && known.host.eq_ignore_ascii_case(host))
     }
 }
 

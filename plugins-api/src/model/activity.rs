@@ -4,7 +4,20 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Provider {
     #[default]
@@ -63,7 +76,11 @@ impl Kind {
     }
 
     pub fn on(self, target: Option<String>) -> Activity {
-        Activity { kind: self, target, path: None }
+        Activity {
+            kind: self,
+            target,
+            path: None,
+        }
     }
 }
 

@@ -83,7 +83,9 @@ impl crate::Snapshot {
             Some(Delivery::Connecting) => "connecting".into(),
             Some(Delivery::Unreachable { .. }) => "not reachable".into(),
             Some(Delivery::Rejected { .. }) => "card rejected".into(),
-            Some(Delivery::Shown { at, .. }) => format!("shown {} ago", crate::label::age(*at, now)),
+            Some(Delivery::Shown { at, .. }) => {
+                format!("shown {} ago", crate::label::age(*at, now))
+            }
         }
     }
 }

@@ -26,14 +26,26 @@ pub struct Limits {
 impl Limits {
     /// `codex (global)`.
     pub fn source(&self) -> String {
-        format!("{} ({})", self.limit_id, if self.scope == Scope::Global { "global" } else { "model" })
+        format!(
+            "{} ({})",
+            self.limit_id,
+            if self.scope == Scope::Global {
+                "global"
+            } else {
+                "model"
+            }
+        )
     }
 
     /// `5h`, or `GPT-5.3-Codex-Spark 5h` for a model's own bucket.
     pub fn window_name(&self, window: &Window) -> String {
         match self.scope {
             Scope::Global => window.name(),
-            Scope::Model => format!("{} {}", self.limit_name.as_deref().unwrap_or("Model"), window.name()),
+            Scope::Model => format!(
+                "{} {}",
+                self.limit_name.as_deref().unwrap_or("Model"),
+                window.name()
+            ),
         }
     }
 }
@@ -64,7 +76,10 @@ impl Window {
         let elapsed = (length - to_reset).max(length / 20.0);
         let left = f64::from(self.left_percent);
         let lasts = elapsed * left / (100.0 - left);
-        (lasts < to_reset).then(|| now.checked_add(SignedDuration::from_secs(lasts as i64)).ok())?
+        (lasts < to_reset).then(|| {
+            now.checked_add(SignedDuration::from_secs(lasts as i64))
+                .ok()
+        })?
     }
 }
 
@@ -82,7 +97,12 @@ impl Credits {
         if self.unlimited {
             return Some("unlimited credits".into());
         }
-        let balance: f64 = self.balance.as_deref().filter(|_| self.has_credits)?.parse().ok()?;
+        let balance: f64 = self
+            .balance
+            .as_deref()
+            .filter(|_| self.has_credits)?
+            .parse()
+            .ok()?;
         Some(format!("{} credits", (balance * 10.0).round() / 10.0))
     }
 }
@@ -124,15 +144,29 @@ mod tests {
 
     #[test]
     fn windows_are_named_by_rounded_length() {
-        let name = |minutes| Window { minutes, left_percent: 0, resets_at: None }.name();
-        assert_eq!([15, 60, 299, 300, 1440, 10_079, 43_200].map(name), ["15m", "1h", "5h", "5h", "1d", "7d", "30d"]);
+        let name = |minutes| {
+            Window {
+                minutes,
+                left_percent: 0,
+                resets_at: None,
+            }
+            .name()
+        };
+        assert_eq!(
+            [15, 60, 299, 300, 1440, 10_079, 43_200].map(name),
+            ["15m", "1h", "5h", "5h", "1d", "7d", "30d"]
+        );
     }
 
     #[test]
     fn the_forecast_follows_the_average_pace() {
         let now = Timestamp::UNIX_EPOCH;
         let hours = |n| now + SignedDuration::from_hours(n);
-        let window = |left_percent| Window { minutes: 300, left_percent, resets_at: Some(hours(3)) };
+        let window = |left_percent| Window {
+            minutes: 300,
+            left_percent,
+            resets_at: Some(hours(3)),
+        };
         assert_eq!(window(50).runs_out(now), Some(hours(2)));
         assert_eq!(window(70).runs_out(now), None);
         assert_eq!(window(100).runs_out(now), None);

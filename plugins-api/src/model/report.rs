@@ -6,7 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::sys::mounts::Mounts;
-use crate::{Activity, Check, ContextUse, Ledger, Limits, PlanSignal, Provider, Step, Surface, Verdict};
+use crate::{
+    Activity, Check, ContextUse, Ledger, Limits, PlanSignal, Provider, Step, Surface, Verdict,
+};
 
 /// Whether a recorded time is too far in the future to be put down to two clocks that differ a little.
 pub fn is_far_ahead(time: Timestamp, now: Timestamp) -> bool {
@@ -155,7 +157,13 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(witness: Witness, activity: impl Into<Activity>, at: Timestamp) -> Self {
-        Self { witness, activity: activity.into(), at, since: at, ..Self::default() }
+        Self {
+            witness,
+            activity: activity.into(),
+            at,
+            since: at,
+            ..Self::default()
+        }
     }
 }
 

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Unsaved;
 use crate::{
-    Activity, Approval, Card, Check, ContextUse, Delivery, Folder, Kind, Limits, Liveness, ModelUsage, Plan, Provider,
-    Step, Surface, Tokens, Verdict,
+    Activity, Approval, Card, Check, ContextUse, Delivery, Folder, Kind, Limits, Liveness,
+    ModelUsage, Plan, Provider, Step, Surface, Tokens, Verdict,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -129,7 +129,9 @@ impl Session {
 
     /// Its own model or, if it has only had subagents work, theirs.
     pub fn shown_model(&self) -> Option<&str> {
-        self.model.as_deref().or_else(|| self.models.first()?.model.as_deref())
+        self.model
+            .as_deref()
+            .or_else(|| self.models.first()?.model.as_deref())
     }
 
     /// What tells it from every other session.
@@ -138,7 +140,8 @@ impl Session {
     }
 
     pub fn cost_label(&self) -> Option<String> {
-        self.cost_usd.map(|usd| crate::label::cost(usd, self.cost_partial))
+        self.cost_usd
+            .map(|usd| crate::label::cost(usd, self.cost_partial))
     }
 }
 
@@ -154,7 +157,10 @@ pub struct Counts {
 impl Counts {
     pub fn of<'a>(sessions: impl IntoIterator<Item = &'a Session>) -> Self {
         let mut counts = Self::default();
-        for session in sessions.into_iter().filter(|session| session.liveness != Liveness::Ended) {
+        for session in sessions
+            .into_iter()
+            .filter(|session| session.liveness != Liveness::Ended)
+        {
             counts.open += 1;
             match session.activity.kind {
                 _ if session.needs_you => counts.needs_you += 1,
@@ -172,9 +178,26 @@ impl std::fmt::Display for Counts {
         if self.open == 0 {
             return out.write_str("No active sessions");
         }
-        let needs = if self.needs_you == 1 { "needs you" } else { "need you" };
-        let states = [(self.needs_you, needs), (self.working, "working"), (self.waiting, "waiting")];
-        let states: Vec<_> = states.iter().filter(|(n, _)| *n > 0).map(|(n, state)| format!("{n} {state}")).collect();
-        write!(out, "{}: {}", crate::label::count(self.open as u64, "session"), states.join(", "))
+        let needs = if self.needs_you == 1 {
+            "needs you"
+        } else {
+            "need you"
+        };
+        let states = [
+            (self.needs_you, needs),
+            (self.working, "working"),
+            (self.waiting, "waiting"),
+        ];
+        let states: Vec<_> = states
+            .iter()
+            .filter(|(n, _)| *n > 0)
+            .map(|(n, state)| format!("{n} {state}"))
+            .collect();
+        write!(
+            out,
+            "{}: {}",
+            crate::label::count(self.open as u64, "session"),
+            states.join(", ")
+        )
     }
 }

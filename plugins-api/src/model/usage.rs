@@ -18,7 +18,13 @@ pub struct Tokens {
 
 impl Tokens {
     /// Keeps the parts within their wholes, whatever a file says.
-    pub fn new(input: u64, cached_input: u64, cache_write: u64, output: u64, reasoning: u64) -> Self {
+    pub fn new(
+        input: u64,
+        cached_input: u64,
+        cache_write: u64,
+        output: u64,
+        reasoning: u64,
+    ) -> Self {
         let cached_input = cached_input.min(input);
         Self {
             input,
@@ -32,7 +38,9 @@ impl Tokens {
 
     /// Input that was neither read from the cache nor written to it.
     pub fn plain_input(&self) -> u64 {
-        self.input.saturating_sub(self.cached_input).saturating_sub(self.cache_write)
+        self.input
+            .saturating_sub(self.cached_input)
+            .saturating_sub(self.cache_write)
     }
 }
 
@@ -122,10 +130,28 @@ impl Ledger {
     const MOST_BUCKETS: usize = 256;
 
     pub fn record(&mut self, model: Option<&str>, response: Response) {
-        let Response { tier, tokens, cache_write_hour, recorded } = response;
+        let Response {
+            tier,
+            tokens,
+            cache_write_hour,
+            recorded,
+        } = response;
         if tokens.total > 0 {
-            let input_over = SIZE_STEPS.into_iter().rfind(|&step| tokens.input > step).unwrap_or(0);
-            self.add(model, &Bucket { model: None, tier, input_over, tokens, cache_write_hour, recorded });
+            let input_over = SIZE_STEPS
+                .into_iter()
+                .rfind(|&step| tokens.input > step)
+                .unwrap_or(0);
+            self.add(
+                model,
+                &Bucket {
+                    model: None,
+                    tier,
+                    input_over,
+                    tokens,
+                    cache_write_hour,
+                    recorded,
+                },
+            );
         }
     }
 
@@ -138,16 +164,25 @@ impl Ledger {
     fn add(&mut self, model: Option<&str>, more: &Bucket) {
         let key = |bucket: &Bucket| (bucket.tier, bucket.input_over, bucket.recorded.is_some());
         let full = self.0.len() >= Self::MOST_BUCKETS;
-        match self.0.iter_mut().find(|bucket| key(bucket) == key(more) && bucket.model.as_deref() == model) {
+        match self
+            .0
+            .iter_mut()
+            .find(|bucket| key(bucket) == key(more) && bucket.model.as_deref() == model)
+        {
             Some(bucket) => {
                 bucket.tokens += more.tokens;
-                bucket.cache_write_hour = bucket.cache_write_hour.saturating_add(more.cache_write_hour);
+                bucket.cache_write_hour = bucket
+                    .cache_write_hour
+                    .saturating_add(more.cache_write_hour);
                 if let Some((sum, cost)) = bucket.recorded.as_mut().zip(more.recorded) {
                     *sum += cost;
                 }
             }
             None if full && model.is_some() => self.add(None, more),
-            None => self.0.push(Bucket { model: model.map(crate::text::name), ..more.clone() }),
+            None => self.0.push(Bucket {
+                model: model.map(crate::text::name),
+                ..more.clone()
+            }),
         }
     }
 }
@@ -170,7 +205,13 @@ pub struct ContextUse {
 impl ContextUse {
     /// `baseline` is the part of the window that the agent does not count as the user's to spend.
     pub fn new(used: u64, window: Option<u64>, baseline: u64) -> Self {
-        let left = |window: u64| 100.0 * window.saturating_sub(used) as f64 / window.saturating_sub(baseline) as f64;
-        Self { used, window, left_percent: window.map(|window| left(window).round().min(100.0) as u8) }
+        let left = |window: u64| {
+            100.0 * window.saturating_sub(used) as f64 / window.saturating_sub(baseline) as f64
+        };
+        Self {
+            used,
+            window,
+            left_percent: window.map(|window| left(window).round().min(100.0) as u8),
+        }
     }
 }

@@ -10,14 +10,21 @@ pub const MIB: u64 = 1 << 20;
 
 /// Opens a regular file. Opening a FIFO that took its place would block for ever.
 pub fn open(path: &Path) -> io::Result<File> {
-    if fs::metadata(path)?.is_file() { File::open(path) } else { Err(io::Error::other("not a regular file")) }
+    if fs::metadata(path)?.is_file() {
+        File::open(path)
+    } else {
+        Err(io::Error::other("not a regular file"))
+    }
 }
 
 pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("larger than {} MiB", limit / MIB)));
+        return Err(io::Error::new(
+            io::ErrorKind::FileTooLarge,
+            format!("larger than {} MiB", limit / MIB),
+        ));
     }
     Ok(bytes)
 }
@@ -26,7 +33,10 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
     match encoding_rs::UTF_8.decode(&read(path, limit)?) {
         (text, _, false) => Ok(text.into_owned()),
-        _ => Err(io::Error::new(io::ErrorKind::InvalidData, "not UTF-8 or UTF-16 text: save it as UTF-8")),
+        _ => Err(io::Error::new(
+            io::ErrorKind::InvalidData,
+            "not UTF-8 or UTF-16 text: save it as UTF-8",
+        )),
     }
 }
 
@@ -37,7 +47,11 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
 
 /// The entries of a folder; none if it cannot be read.
 pub fn list(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
 }
 
 /// What changes when a file is replaced, where the system has such a number.
@@ -63,7 +77,11 @@ impl Stamp {
     }
 
     pub fn of(metadata: &Metadata) -> Self {
-        Self { inode: inode(metadata), size: metadata.len(), modified: metadata.modified().ok() }
+        Self {
+            inode: inode(metadata),
+            size: metadata.len(),
+            modified: metadata.modified().ok(),
+        }
     }
 }
 
@@ -81,7 +99,9 @@ pub fn spare_path(usual: &Path, extension: &str) -> PathBuf {
         unix => { format!("/tmp/{}-{}", crate::PROGRAM, rustix::process::getuid().as_raw()).into() }
         _ => { std::env::temp_dir().join(crate::PROGRAM) }
     };
-    folder.join(super::digest(usual.as_os_str().as_encoded_bytes())).with_extension(extension)
+    folder
+        .join(super::digest(usual.as_os_str().as_encoded_bytes()))
+        .with_extension(extension)
 }
 
 /// Fails if another user could have put something at `path`.
@@ -92,7 +112,10 @@ pub fn check_private_parent(path: &Path) -> io::Result<()> {
     {
         use std::os::unix::fs::MetadataExt;
         if _metadata.uid() != rustix::process::getuid().as_raw() || _metadata.mode() & 0o022 != 0 {
-            return Err(io::Error::other(format!("{} is not private to this user", folder.display())));
+            return Err(io::Error::other(format!(
+                "{} is not private to this user",
+                folder.display()
+            )));
         }
     }
     Ok(())
@@ -104,7 +127,12 @@ pub fn open_lock(path: &Path) -> io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.read(true).write(true).create(true).truncate(false).open(path)
+    options
+        .read(true)
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(path)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -120,7 +148,9 @@ pub fn replace(path: &Path, bytes: &[u8], keep: Keep) -> io::Result<()> {
     let path = dunce::canonicalize(path).unwrap_or_else(|_| path.into());
     let folder = path.parent().unwrap_or(&path);
     create_private_folder(folder)?;
-    let mut draft = tempfile::Builder::new().prefix(".discord-presence-").tempfile_in(folder)?;
+    let mut draft = tempfile::Builder::new()
+        .prefix(".discord-presence-")
+        .tempfile_in(folder)?;
     draft.write_all(bytes)?;
     if keep == Keep::Settings {
         if let Ok(old) = fs::metadata(&path) {

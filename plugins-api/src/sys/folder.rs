@@ -22,7 +22,10 @@ pub struct Names {
 impl Names {
     /// `path` need not exist.
     pub fn of(path: &Path, mounts: &Mounts) -> Self {
-        let mut names = Self { all: vec![without_symlinks(path)], is_incomplete: false };
+        let mut names = Self {
+            all: vec![without_symlinks(path)],
+            is_incomplete: false,
+        };
         let mut next = 0;
         while let Some(name) = names.all.get(next).cloned() {
             next += 1;
@@ -41,7 +44,9 @@ impl Names {
             return;
         }
         let below = name.strip_prefix(top).unwrap_or(Path::new(""));
-        let in_main = checkout.main_checkout().map(|main| main.join(below).components().collect());
+        let in_main = checkout
+            .main_checkout()
+            .map(|main| main.join(below).components().collect());
         for other in in_main.into_iter().chain([checkout.git_folder.clone()]) {
             if self.all.len() == MOST_NAMES {
                 self.is_incomplete = true;
@@ -54,8 +59,16 @@ impl Names {
 
 /// Follows the symlinks in as much of `path` as exists.
 pub fn without_symlinks(path: &Path) -> PathBuf {
-    let resolve = |start: &Path| Some(dunce::canonicalize(start).ok()?.join(path.strip_prefix(start).ok()?));
-    path.ancestors().find_map(resolve).map_or_else(|| path.into(), |real| real.components().collect())
+    let resolve = |start: &Path| {
+        Some(
+            dunce::canonicalize(start)
+                .ok()?
+                .join(path.strip_prefix(start).ok()?),
+        )
+    };
+    path.ancestors()
+        .find_map(resolve)
+        .map_or_else(|| path.into(), |real| real.components().collect())
 }
 
 /// What an agent recorded about the repository, for a folder that we cannot look into.
@@ -83,9 +96,20 @@ impl Look {
         let reached = mounts.reach(path).filter(|reached| reached.is_dir())?;
         let names = Names::of(&reached, mounts).all;
         let as_text = |path: &Path| path.to_string_lossy().into_owned();
-        let aliases = names.iter().map(|name| as_text(name)).filter(|alias| alias != path).collect();
-        let nearest = names[0].ancestors().find_map(|top| Some((top, Checkout::at(top, mounts)?)));
-        let Some((top, checkout)) = nearest else { return Some(Self { aliases, ..Self::default() }) };
+        let aliases = names
+            .iter()
+            .map(|name| as_text(name))
+            .filter(|alias| alias != path)
+            .collect();
+        let nearest = names[0]
+            .ancestors()
+            .find_map(|top| Some((top, Checkout::at(top, mounts)?)));
+        let Some((top, checkout)) = nearest else {
+            return Some(Self {
+                aliases,
+                ..Self::default()
+            });
+        };
         let main = checkout.main_checkout();
         Some(Self {
             aliases,
@@ -109,27 +133,45 @@ pub struct Folders {
 
 impl Folders {
     pub fn on_other_system(home: String, mounts: Mounts) -> Self {
-        Self { looks: HashMap::new(), home: Some(home), mounts }
+        Self {
+            looks: HashMap::new(),
+            home: Some(home),
+            mounts,
+        }
     }
 
     pub fn get(&mut self, path: &str, recorded: &Recorded) -> Folder {
-        let look = self.looks.entry(path.into()).or_insert(Look { is_outdated: true, ..Look::default() });
+        let look = self.looks.entry(path.into()).or_insert(Look {
+            is_outdated: true,
+            ..Look::default()
+        });
         if look.is_outdated {
             // A worktree that was removed keeps its repository's name.
-            let remembered = || Look { head: Head::Unreadable, is_outdated: false, ..look.clone() };
+            let remembered = || Look {
+                head: Head::Unreadable,
+                is_outdated: false,
+                ..look.clone()
+            };
             *look = Look::at(path, &self.mounts).unwrap_or_else(remembered);
         }
         let branch = match &look.head {
             Head::Branch(branch) => Some(branch.clone()),
             Head::Detached => None,
-            Head::Unreadable => recorded.branch.as_deref().map(text::name).filter(|branch| !branch.is_empty()),
+            Head::Unreadable => recorded
+                .branch
+                .as_deref()
+                .map(text::name)
+                .filter(|branch| !branch.is_empty()),
         };
         Folder {
             path: path.into(),
             aliases: look.aliases.clone(),
             home: self.home.clone(),
             branch,
-            repository: look.web_address.clone().or_else(|| git::web_address(recorded.repository_url.as_deref()?)),
+            repository: look
+                .web_address
+                .clone()
+                .or_else(|| git::web_address(recorded.repository_url.as_deref()?)),
             checkout: look.checkout.clone(),
             is_worktree: look.is_worktree,
             mounts: self.mounts.clone(),
@@ -144,6 +186,7 @@ impl Folders {
 
     /// A folder that nobody has asked for since the last time is dropped.
     pub fn forget_all(&mut self) {
-        self.looks.retain(|_, look| !std::mem::replace(&mut look.is_outdated, true));
+        self.looks
+            .retain(|_, look| !std::mem::replace(&mut look.is_outdated, true));
     }
 }

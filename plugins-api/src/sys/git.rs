@@ -31,7 +31,9 @@ impl Checkout {
         let target = pointer.strip_prefix("gitdir:").map(str::trim);
         let reached = target.map(|target| mounts.reach(target).unwrap_or_else(|| top.join(target)));
         let git_folder = reached.unwrap_or(git);
-        Some(Self { git_folder: dunce::canonicalize(&git_folder).unwrap_or(git_folder) })
+        Some(Self {
+            git_folder: dunce::canonicalize(&git_folder).unwrap_or(git_folder),
+        })
     }
 
     /// Its repository was moved or removed.
@@ -40,7 +42,9 @@ impl Checkout {
     }
 
     pub fn head(&self) -> Head {
-        let Some(head) = read(&self.git_folder.join("HEAD")) else { return Head::Unreadable };
+        let Some(head) = read(&self.git_folder.join("HEAD")) else {
+            return Head::Unreadable;
+        };
         match head.strip_prefix("ref: refs/heads/") {
             // A repository in the reftable format has a placeholder here.
             Some(".invalid") => Head::Unreadable,
@@ -52,8 +56,14 @@ impl Checkout {
     /// For a worktree: the git folder that it shares with its repository, or where that was.
     fn shared_folder(&self) -> Option<PathBuf> {
         let stated = read(&self.git_folder.join("commondir"));
-        let stated = stated.and_then(|folder| dunce::canonicalize(self.git_folder.join(folder)).ok());
-        let by_layout = || self.git_folder.parent().filter(|parent| parent.ends_with("worktrees"))?.parent();
+        let stated =
+            stated.and_then(|folder| dunce::canonicalize(self.git_folder.join(folder)).ok());
+        let by_layout = || {
+            self.git_folder
+                .parent()
+                .filter(|parent| parent.ends_with("worktrees"))?
+                .parent()
+        };
         stated.or_else(|| by_layout().filter(|_| self.is_orphan()).map(Path::to_owned))
     }
 
@@ -62,7 +72,11 @@ impl Checkout {
         let shared = self.shared_folder()?;
         // `.git`, or a bare repository that is kept out of sight, as in `shop/.bare`.
         let is_inside = shared.file_name()?.as_encoded_bytes().starts_with(b".");
-        if is_inside { shared.parent().map(Path::to_owned) } else { Some(shared) }
+        if is_inside {
+            shared.parent().map(Path::to_owned)
+        } else {
+            Some(shared)
+        }
     }
 
     pub fn count_worktrees(&self) -> usize {
@@ -71,18 +85,29 @@ impl Checkout {
 
     /// The web address of `origin`.
     pub fn web_address(&self) -> Option<String> {
-        let folder = self.shared_folder().unwrap_or_else(|| self.git_folder.clone());
+        let folder = self
+            .shared_folder()
+            .unwrap_or_else(|| self.git_folder.clone());
         web_address(origin(&read(&folder.join("config"))?)?)
     }
 }
 
 fn read(path: &Path) -> Option<String> {
-    files::read_text(path, MIB).ok().map(|text| text.trim().to_owned())
+    files::read_text(path, MIB)
+        .ok()
+        .map(|text| text.trim().to_owned())
 }
 
 fn origin(config: &str) -> Option<&str> {
-    let section = config.split_once("[remote \"origin\"]")?.1.lines().take_while(|line| !line.starts_with('['));
-    section.filter_map(|line| line.split_once('=')).find(|(key, _)| key.trim() == "url").map(|(_, url)| url.trim())
+    let section = config
+        .split_once("[remote \"origin\"]")?
+        .1
+        .lines()
+        .take_while(|line| !line.starts_with('['));
+    section
+        .filter_map(|line| line.split_once('='))
+        .find(|(key, _)| key.trim() == "url")
+        .map(|(_, url)| url.trim())
 }
 
 /// A remote's web page: the host and the path, and nothing that could be a credential.
@@ -92,9 +117,18 @@ pub fn web_address(remote: &str) -> Option<String> {
         false => url::Url::parse(&format!("ssh://{}", remote.replacen(':', "/", 1))),
     };
     let url = url.ok()?;
-    let host = url.host_str().filter(|host| host.contains('.') && !host.starts_with('.'))?;
-    let port = url.port().filter(|_| url.scheme() == "https").map(|port| format!(":{port}")).unwrap_or_default();
-    Some(format!("https://{host}{port}{}", url.path().trim_end_matches('/').trim_end_matches(".git")))
+    let host = url
+        .host_str()
+        .filter(|host| host.contains('.') && !host.starts_with('.'))?;
+    let port = url
+        .port()
+        .filter(|_| url.scheme() == "https")
+        .map(|port| format!(":{port}"))
+        .unwrap_or_default();
+    Some(format!(
+        "https://{host}{port}{}",
+        url.path().trim_end_matches('/').trim_end_matches(".git")
+    ))
 }
 
 #[cfg(test)]
@@ -108,8 +142,15 @@ mod tests {
             "git@example.com:a/b.git",
             "ssh://git@example.com:22/a/b",
         ] {
-            assert_eq!(web_address(remote).as_deref(), Some("https://example.com/a/b"), "{remote}");
+            assert_eq!(
+                web_address(remote).as_deref(),
+                Some("https://example.com/a/b"),
+                "{remote}"
+            );
         }
-        assert_eq!(["/srv/git/b.git", "../b", "C:\\git\\b", "file:///b"].map(web_address), [None, None, None, None]);
+        assert_eq!(
+            ["/srv/git/b.git", "../b", "C:\\git\\b", "file:///b"].map(web_address),
+            [None, None, None, None]
+        );
     }
 }

@@ -13,7 +13,10 @@ use serde_json::Value;
 use super::files::{self, Keep, MIB};
 
 fn options() -> ParseOptions {
-    ParseOptions { allow_missing_commas: false, ..ParseOptions::default() }
+    ParseOptions {
+        allow_missing_commas: false,
+        ..ParseOptions::default()
+    }
 }
 
 /// The file's text, or `None` if there is no file.
@@ -42,13 +45,19 @@ pub fn parse(text: &str) -> Result<Option<Value>> {
 /// Letting the last one win could silently undo a privacy setting.
 fn refuse_repeated_keys(value: &ast::Value<'_>, text: &str) -> Result<()> {
     match value {
-        ast::Value::Array(array) => array.elements.iter().try_for_each(|value| refuse_repeated_keys(value, text)),
+        ast::Value::Array(array) => array
+            .elements
+            .iter()
+            .try_for_each(|value| refuse_repeated_keys(value, text)),
         ast::Value::Object(object) => {
             let mut seen = HashSet::new();
             object.properties.iter().try_for_each(|property| {
                 if !seen.insert(property.name.as_str()) {
                     let line = text[..property.name.start()].matches('\n').count() + 1;
-                    bail!("the key \"{}\" on line {line} appears twice: keep one", property.name.as_str());
+                    bail!(
+                        "the key \"{}\" on line {line} appears twice: keep one",
+                        property.name.as_str()
+                    );
                 }
                 refuse_repeated_keys(&property.value, text)
             })
@@ -71,22 +80,32 @@ impl Document {
     }
 
     pub fn value(&self) -> Value {
-        self.0.to_serde_value().unwrap_or_else(|| Value::Object(Default::default()))
+        self.0
+            .to_serde_value()
+            .unwrap_or_else(|| Value::Object(Default::default()))
     }
 
     /// The object that holds the last key of a path of keys and list indexes. Missing objects are created.
     fn parent<'k>(&self, path: &[&'k str]) -> Result<(CstObject, &'k str)> {
         let (last, steps) = path.split_last().context("an empty key")?;
-        let parent = steps.iter().try_fold(CstNode::from(self.0.object_value_or_set()), |node, step| {
-            let unset = child(&node, step).is_none_or(|old| old.as_null_keyword().is_some());
-            if unset {
-                node.as_object().map(|object| object.object_value_or_set(step).into())
-            } else {
-                child(&node, step)
-            }
-        });
+        let parent =
+            steps
+                .iter()
+                .try_fold(CstNode::from(self.0.object_value_or_set()), |node, step| {
+                    let unset =
+                        child(&node, step).is_none_or(|old| old.as_null_keyword().is_some());
+                    if unset {
+                        node.as_object()
+                            .map(|object| object.object_value_or_set(step).into())
+                    } else {
+                        child(&node, step)
+                    }
+                });
         let parent = parent.and_then(|parent| parent.as_object());
-        Ok((parent.with_context(|| format!("{} is not an object", steps.join(".")))?, last))
+        Ok((
+            parent.with_context(|| format!("{} is not an object", steps.join(".")))?,
+            last,
+        ))
     }
 
     pub fn set(&self, key: &[&str], value: &Value) -> Result<()> {
@@ -100,14 +119,19 @@ impl Document {
 
     pub fn append(&self, key: &[&str], value: &Value) -> Result<()> {
         let (parent, name) = self.parent(key)?;
-        parent.array_value_or_create(name).with_context(|| format!("\"{name}\" is not a list"))?.append(input(value));
+        parent
+            .array_value_or_create(name)
+            .with_context(|| format!("\"{name}\" is not a list"))?
+            .append(input(value));
         Ok(())
     }
 
     /// Removes the value at a path of keys and list indexes, if there is one.
     pub fn remove(&self, path: &[&str]) -> Option<()> {
         let (last, parents) = path.split_last()?;
-        let parent = parents.iter().try_fold(self.0.value()?, |node, step| child(&node, step))?;
+        let parent = parents
+            .iter()
+            .try_fold(self.0.value()?, |node, step| child(&node, step))?;
         match parent.as_object() {
             Some(object) => object.get(last)?.remove(),
             None => child(&parent, last)?.remove(),
@@ -119,7 +143,11 @@ impl Document {
 fn child(node: &CstNode, step: &str) -> Option<CstNode> {
     match node.as_object() {
         Some(object) => object.get(step)?.value(),
-        None => node.as_array()?.elements().into_iter().nth(step.parse().ok()?),
+        None => node
+            .as_array()?
+            .elements()
+            .into_iter()
+            .nth(step.parse().ok()?),
     }
 }
 
@@ -130,9 +158,11 @@ fn input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(map) => {
-            CstInputValue::Object(map.iter().map(|(key, value)| (key.clone(), input(value))).collect())
-        }
+        Value::Object(map) => CstInputValue::Object(
+            map.iter()
+                .map(|(key, value)| (key.clone(), input(value)))
+                .collect(),
+        ),
     }
 }
 
@@ -145,7 +175,10 @@ pub fn edit<T>(path: &Path, lock: &Path, change: impl FnOnce(&Document) -> Resul
         let document = Document::parse(&old)?;
         let result = change(&document)?;
         let new = document.text();
-        anyhow::ensure!(new.len() as u64 <= MIB, "the change would make it larger than 1 MiB");
+        anyhow::ensure!(
+            new.len() as u64 <= MIB,
+            "the change would make it larger than 1 MiB"
+        );
         if new != old {
             files::replace(path, new.as_bytes(), Keep::Settings)?;
         }

@@ -16,7 +16,10 @@ use sha2::{Digest, Sha256};
 
 /// An environment variable of our own process, trimmed; blank counts as unset.
 pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    std::env::var(name)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 /// An on/off environment variable.
@@ -26,22 +29,32 @@ pub fn switch(name: &str) -> Option<bool> {
 
 pub fn inside_wsl() -> bool {
     // A systemd service inside WSL has no WSL_DISTRO_NAME.
-    cfg!(target_os = "linux") && (variable("WSL_DISTRO_NAME").is_some() || std::path::Path::new("/run/WSL").exists())
+    cfg!(target_os = "linux")
+        && (variable("WSL_DISTRO_NAME").is_some() || std::path::Path::new("/run/WSL").exists())
 }
 
 /// Twelve hex digits that are the same in every build and run.
 pub fn digest(bytes: &[u8]) -> String {
-    Sha256::digest(bytes)[..6].iter().map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(bytes)[..6]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 /// `TimeZone::system` lists the whole zone database first, which takes as long as the rest of `status`.
 pub fn local_zone() -> TimeZone {
-    let file = variable("TZ").is_none().then(|| std::fs::read("/etc/localtime").ok()).flatten();
-    file.and_then(|file| TimeZone::tzif("Local", &file).ok()).unwrap_or_else(TimeZone::system)
+    let file = variable("TZ")
+        .is_none()
+        .then(|| std::fs::read("/etc/localtime").ok())
+        .flatten();
+    file.and_then(|file| TimeZone::tzif("Local", &file).ok())
+        .unwrap_or_else(TimeZone::system)
 }
 
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
 }
 
 /// Prints a line of a command's result. A reader that has gone away ends the program quietly.

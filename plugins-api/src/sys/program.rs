@@ -11,7 +11,11 @@ use tokio::process::Command;
 /// A helper program: no console window, no input, and it ends when its handle is dropped.
 pub fn quiet(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .kill_on_drop(true);
     #[cfg(windows)]
     command.creation_flags(0x0800_0000); // CREATE_NO_WINDOW
     command
@@ -19,7 +23,11 @@ pub fn quiet(program: impl AsRef<OsStr>) -> Command {
 
 /// The standard output of a program that succeeded within `limit`.
 pub async fn output(command: &mut Command, limit: Duration) -> Result<Vec<u8>> {
-    let name = command.as_std().get_program().to_string_lossy().into_owned();
+    let name = command
+        .as_std()
+        .get_program()
+        .to_string_lossy()
+        .into_owned();
     let output = tokio::time::timeout(limit, command.output())
         .await
         .ok()
@@ -27,7 +35,11 @@ pub async fn output(command: &mut Command, limit: Duration) -> Result<Vec<u8>> {
         .with_context(|| format!("cannot run {name}"))?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);
-        bail!("{name} failed ({}): {}", output.status, crate::text::clean(said.lines().last().unwrap_or(""), 200));
+        bail!(
+            "{name} failed ({}): {}",
+            output.status,
+            crate::text::clean(said.lines().last().unwrap_or(""), 200)
+        );
     }
     Ok(output.stdout)
 }
@@ -53,17 +65,34 @@ impl Codex {
     }
 
     pub fn find() -> Result<Self> {
-        let found = which::which_all("codex")?.find(|path| !cfg!(windows) || path.extension().is_some());
+        let found =
+            which::which_all("codex")?.find(|path| !cfg!(windows) || path.extension().is_some());
         let program = found.context("`codex` is not on PATH")?;
         // npm's codex.cmd cannot be given an argument with a line break, so start what it would have started.
-        if program.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cmd")) {
-            let script =
-                program.with_file_name("node_modules").join("@openai").join("codex").join("bin").join("codex.js");
+        if program
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("cmd"))
+        {
+            let script = program
+                .with_file_name("node_modules")
+                .join("@openai")
+                .join("codex")
+                .join("bin")
+                .join("codex.js");
             let node = Some(program.with_file_name("node.exe")).filter(|node| node.is_file());
-            if let Some(node) = node.or_else(|| which::which("node").ok()).filter(|_| script.is_file()) {
-                return Ok(Self { program: node, script: Some(script) });
+            if let Some(node) = node
+                .or_else(|| which::which("node").ok())
+                .filter(|_| script.is_file())
+            {
+                return Ok(Self {
+                    program: node,
+                    script: Some(script),
+                });
             }
         }
-        Ok(Self { program, script: None })
+        Ok(Self {
+            program,
+            script: None,
+        })
     }
 }

@@ -91,15 +91,23 @@ impl Shared {
         let mut inbox = self.inbox();
         match event {
             Ok(event) if !event.need_rescan() => {
-                let on_the_way = |path: &PathBuf| inbox.missing.iter().any(|folder| folder.starts_with(path));
-                let paths: Vec<_> = event.paths.into_iter().filter(|path| wanted(path) || on_the_way(path)).collect();
+                let on_the_way =
+                    |path: &PathBuf| inbox.missing.iter().any(|folder| folder.starts_with(path));
+                let paths: Vec<_> = event
+                    .paths
+                    .into_iter()
+                    .filter(|path| wanted(path) || on_the_way(path))
+                    .collect();
                 if paths.is_empty() {
                     return;
                 }
                 if matches!(event.kind, EventKind::Remove(_)) {
                     inbox.removed.extend(paths.iter().cloned());
                 }
-                if !matches!(event.kind, EventKind::Modify(ModifyKind::Data(_) | ModifyKind::Any)) {
+                if !matches!(
+                    event.kind,
+                    EventKind::Modify(ModifyKind::Data(_) | ModifyKind::Any)
+                ) {
                     inbox.changes.structural = true;
                     inbox.echo.extend(paths.iter().cloned());
                 }
@@ -107,8 +115,18 @@ impl Shared {
             }
             _ => inbox.changes.lost = true,
         }
-        if inbox.changes.paths.len().max(inbox.echo.len()).max(inbox.removed.len()) > MOST_PATHS {
-            *inbox = Inbox { missing: std::mem::take(&mut inbox.missing), ..Inbox::default() };
+        if inbox
+            .changes
+            .paths
+            .len()
+            .max(inbox.echo.len())
+            .max(inbox.removed.len())
+            > MOST_PATHS
+        {
+            *inbox = Inbox {
+                missing: std::mem::take(&mut inbox.missing),
+                ..Inbox::default()
+            };
             inbox.changes.lost = true;
         }
         self.bell.notify_one();
@@ -140,7 +158,11 @@ pub struct Waker {
 
 impl Waker {
     /// Costs nothing until the first `wait`, so one-shot commands set up no watches.
-    pub fn new(timing: Timing, interest: Interest, filter: impl Fn(&Path) -> bool + Send + Sync + 'static) -> Self {
+    pub fn new(
+        timing: Timing,
+        interest: Interest,
+        filter: impl Fn(&Path) -> bool + Send + Sync + 'static,
+    ) -> Self {
         Self {
             timing,
             interest,
@@ -164,13 +186,28 @@ impl Waker {
     /// For [`Self::wait_for_save`]. Create it before reading the files, so that no save is missed.
     pub fn for_files(timing: Timing, files: Vec<PathBuf>) -> Self {
         // Editors replace a file, so its folder is watched; and that of its target, if it is a link.
-        let targets: Vec<_> =
-            files.iter().filter_map(|file| file.read_link().and_then(|_| dunce::canonicalize(file)).ok()).collect();
+        let targets: Vec<_> = files
+            .iter()
+            .filter_map(|file| {
+                file.read_link()
+                    .and_then(|_| dunce::canonicalize(file))
+                    .ok()
+            })
+            .collect();
         let names = [files.clone(), targets].concat();
-        let folders = names.iter().filter_map(|file| file.parent()).map(Path::to_owned).collect();
-        let mut waker = Self::new(timing, Interest::Saves, move |path| names.iter().any(|name| name == path));
+        let folders = names
+            .iter()
+            .filter_map(|file| file.parent())
+            .map(Path::to_owned)
+            .collect();
+        let mut waker = Self::new(timing, Interest::Saves, move |path| {
+            names.iter().any(|name| name == path)
+        });
         waker.watch(folders, Vec::new());
-        waker.files = files.into_iter().map(|file| (file.clone(), Stamp::of_file(&file))).collect();
+        waker.files = files
+            .into_iter()
+            .map(|file| (file.clone(), Stamp::of_file(&file)))
+            .collect();
         waker
     }
 
@@ -190,7 +227,10 @@ impl Waker {
 
     /// For files where a lost event costs little: while events work, only the slow tick looks too.
     pub fn seldom(self) -> Self {
-        Self { tick: SLOW_TICK, ..self }
+        Self {
+            tick: SLOW_TICK,
+            ..self
+        }
     }
 
     /// Polls too, for something that cannot be watched.
@@ -200,8 +240,16 @@ impl Waker {
 
     /// Sets what is watched: `folders` alone, and `trees` with all below them. None of them need exist.
     pub fn watch(&mut self, folders: Vec<PathBuf>, trees: Vec<PathBuf>) {
-        let flat = folders.into_iter().map(|folder| (folder, RecursiveMode::NonRecursive));
-        let mut wanted: Vec<_> = flat.chain(trees.into_iter().map(|tree| (tree, RecursiveMode::Recursive))).collect();
+        let flat = folders
+            .into_iter()
+            .map(|folder| (folder, RecursiveMode::NonRecursive));
+        let mut wanted: Vec<_> = flat
+            .chain(
+                trees
+                    .into_iter()
+                    .map(|tree| (tree, RecursiveMode::Recursive)),
+            )
+            .collect();
         wanted.sort();
         wanted.dedup();
         self.must_arm |= wanted != self.wanted;
@@ -224,9 +272,16 @@ impl Waker {
         }
         if std::mem::take(&mut self.must_arm) && self.arm() {
             // Something may have changed between the caller's last look and the new watch.
-            return Changes { lost: true, ..Changes::default() };
+            return Changes {
+                lost: true,
+                ..Changes::default()
+            };
         }
-        let period = if self.polling || self.also_poll { self.timing.poll.min(TICK) } else { self.tick };
+        let period = if self.polling || self.also_poll {
+            self.timing.poll.min(TICK)
+        } else {
+            self.tick
+        };
         let due = *self.due.get_or_insert_with(|| next_multiple(period));
         let exited = tokio::select! {
             () = self.shared.bell.notified() => false,
@@ -235,7 +290,10 @@ impl Waker {
         };
         let now = Instant::now();
         let mut inbox = self.shared.inbox();
-        let mut changes = Changes { exited, ..std::mem::take(&mut inbox.changes) };
+        let mut changes = Changes {
+            exited,
+            ..std::mem::take(&mut inbox.changes)
+        };
         changes.due = self.due.take_if(|due| *due <= now).is_some();
         if self.echo_due.take_if(|echo| *echo <= now).is_some() {
             changes.structural = true;
@@ -259,9 +317,15 @@ impl Waker {
         let mut targets: HashMap<&Path, (u64, RecursiveMode)> = HashMap::new();
         let mut missing = Vec::new();
         for (folder, mode) in &self.wanted {
-            let nearest = folder.ancestors().find_map(|path| Some((path, path.metadata().ok()?)));
-            let Some((path, metadata)) = nearest else { continue };
-            let target = targets.entry(path).or_insert((super::files::inode(&metadata), RecursiveMode::NonRecursive));
+            let nearest = folder
+                .ancestors()
+                .find_map(|path| Some((path, path.metadata().ok()?)));
+            let Some((path, metadata)) = nearest else {
+                continue;
+            };
+            let target = targets
+                .entry(path)
+                .or_insert((super::files::inode(&metadata), RecursiveMode::NonRecursive));
             if path != folder {
                 missing.push(folder.clone());
             } else if *mode == RecursiveMode::Recursive {
@@ -276,15 +340,22 @@ impl Waker {
                 | EventKindMask::MODIFY_NAME
                 | EventKindMask::ACCESS_CLOSE;
             // Only Linux reports that a file was closed.
-            kinds.set(EventKindMask::MODIFY_DATA, self.interest == Interest::Appends || !cfg!(target_os = "linux"));
+            kinds.set(
+                EventKindMask::MODIFY_DATA,
+                self.interest == Interest::Appends || !cfg!(target_os = "linux"),
+            );
             let config = notify::Config::default().with_event_kinds(kinds);
-            self.watcher = RecommendedWatcher::new(move |event| shared.receive(event, &filter), config).ok();
+            self.watcher =
+                RecommendedWatcher::new(move |event| shared.receive(event, &filter), config).ok();
         }
         let Some(watcher) = &mut self.watcher else {
             self.polling = true;
             return false;
         };
-        for (path, _) in self.armed.extract_if(|path, inode| targets.get(&**path).is_none_or(|now| now.0 != *inode)) {
+        for (path, _) in self
+            .armed
+            .extract_if(|path, inode| targets.get(&**path).is_none_or(|now| now.0 != *inode))
+        {
             watcher.unwatch(&path).ok();
         }
         let before = self.armed.len();

@@ -19,7 +19,10 @@ const KEYS: [(&str, &str); 12] = [
     ("n", "desktop notifications on or off"),
     ("p", "choose the plan on the card"),
     ("q", "quit; also Ctrl+C"),
-    ("marks", "> selected, ! needs you, +2 subagents, ≥ some responses have no price"),
+    (
+        "marks",
+        "> selected, ! needs you, +2 subagents, ≥ some responses have no price",
+    ),
 ];
 
 pub enum Verdict {
@@ -51,54 +54,113 @@ pub struct Dialog {
 }
 
 fn detail(label: &str, text: impl Into<String>) -> Detail {
-    Detail { label: label.into(), text: text.into() }
+    Detail {
+        label: label.into(),
+        text: text.into(),
+    }
 }
 
 impl Dialog {
     fn new(purpose: Purpose, title: String, body: Vec<Detail>) -> Self {
-        Self { purpose, title, body, wrapped: (0, Vec::new()), scroll: 0, page: 1, read: 0, input: String::new() }
+        Self {
+            purpose,
+            title,
+            body,
+            wrapped: (0, Vec::new()),
+            scroll: 0,
+            page: 1,
+            read: 0,
+            input: String::new(),
+        }
     }
 
     pub fn help(snapshot: &Snapshot) -> Self {
         let mut body: Vec<_> = KEYS.iter().map(|(key, does)| detail(key, *does)).collect();
         body.push(detail("", ""));
-        body.extend(snapshot.roots.iter().map(|root| detail(&root.source, format!("watching {}", root.path))));
+        body.extend(
+            snapshot
+                .roots
+                .iter()
+                .map(|root| detail(&root.source, format!("watching {}", root.path))),
+        );
         for problem in &snapshot.problems {
             body.push(detail(&problem.plugin, &problem.check.message));
-            body.extend(problem.check.fix.iter().map(|fix| detail("", format!("fix: {}", text::line(fix)))));
+            body.extend(
+                problem
+                    .check
+                    .fix
+                    .iter()
+                    .map(|fix| detail("", format!("fix: {}", text::line(fix)))),
+            );
         }
-        body.extend(snapshot.problems.is_empty().then(|| detail("plugins", "all healthy")));
+        body.extend(
+            snapshot
+                .problems
+                .is_empty()
+                .then(|| detail("plugins", "all healthy")),
+        );
         Self::new(Purpose::Help, "Keys and health".into(), body)
     }
 
     pub fn plan(config: &Config) -> Self {
-        let manual = PlanTier::ALL
+        let manual = PlanTier::ALL.iter().position(|tier| {
+            config.openai_plan.mode == PlanMode::Manual && *tier == config.openai_plan.tier
+        });
+        let names = PlanTier::ALL
             .iter()
-            .position(|tier| config.openai_plan.mode == PlanMode::Manual && *tier == config.openai_plan.tier);
-        let names = PlanTier::ALL.iter().map(|tier| label::plan(&tier.id(), true));
-        let body =
-            ["Automatic: what Codex reports".into()].into_iter().chain(names).map(|name| detail("", name)).collect();
-        Self::new(Purpose::Plan(manual.map_or(0, |index| index + 1)), "The plan on the card".into(), body)
+            .map(|tier| label::plan(&tier.id(), true));
+        let body = ["Automatic: what Codex reports".into()]
+            .into_iter()
+            .chain(names)
+            .map(|name| detail("", name))
+            .collect();
+        Self::new(
+            Purpose::Plan(manual.map_or(0, |index| index + 1)),
+            "The plan on the card".into(),
+            body,
+        )
     }
 
     pub fn answer(approval: &Approval, snapshot: &Snapshot) -> Self {
-        let place = snapshot.sessions.iter().find(|session| session.id == approval.session_id).map(Session::place);
+        let place = snapshot
+            .sessions
+            .iter()
+            .find(|session| session.id == approval.session_id)
+            .map(Session::place);
         let title = format!(
             "Codex asks, in {}: {}",
             place.as_ref().unwrap_or(&approval.session_id),
             approval.kind.replace('_', " ")
         );
-        Self::new(Purpose::Answer(approval.clone()), title, approval.details.clone())
+        Self::new(
+            Purpose::Answer(approval.clone()),
+            title,
+            approval.details.clone(),
+        )
     }
 
     pub fn steer(session: &Session) -> Self {
-        let body = vec![detail("", "Your message joins the running turn once the present tool call ends.")];
-        Self::new(Purpose::Steer(session.id.clone()), format!("Steer {}", session.place()), body)
+        let body = vec![detail(
+            "",
+            "Your message joins the running turn once the present tool call ends.",
+        )];
+        Self::new(
+            Purpose::Steer(session.id.clone()),
+            format!("Steer {}", session.place()),
+            body,
+        )
     }
 
     pub fn interrupt(session: &Session) -> Self {
-        let body = vec![detail("", "The turn stops. A command that is running goes on in the background.")];
-        Self::new(Purpose::Interrupt(session.id.clone()), format!("Interrupt {}", session.place()), body)
+        let body = vec![detail(
+            "",
+            "The turn stops. A command that is running goes on in the background.",
+        )];
+        Self::new(
+            Purpose::Interrupt(session.id.clone()),
+            format!("Interrupt {}", session.place()),
+            body,
+        )
     }
 
     pub fn paste(&mut self, pasted: &str) {
@@ -120,15 +182,23 @@ impl Dialog {
             | (Purpose::Help, KeyCode::Enter) => {
                 return Verdict::Close(None);
             }
-            (Purpose::Plan(choice), KeyCode::Up | KeyCode::Char('k')) => *choice = choice.saturating_sub(1),
+            (Purpose::Plan(choice), KeyCode::Up | KeyCode::Char('k')) => {
+                *choice = choice.saturating_sub(1)
+            }
             (Purpose::Plan(choice), KeyCode::Down | KeyCode::Char('j')) => {
                 *choice = (*choice + 1).min(PlanTier::ALL.len())
             }
             (Purpose::Plan(choice), KeyCode::Enter) => {
-                let tier =
-                    choice.checked_sub(1).map(|index| ("openai_plan.tier".into(), PlanTier::ALL[index].id().into()));
-                let mode = ("openai_plan.mode".into(), if tier.is_some() { "manual" } else { "auto" }.into());
-                return Verdict::Close(Some(Command::Edit(Edit::Set([mode].into_iter().chain(tier).collect()))));
+                let tier = choice
+                    .checked_sub(1)
+                    .map(|index| ("openai_plan.tier".into(), PlanTier::ALL[index].id().into()));
+                let mode = (
+                    "openai_plan.mode".into(),
+                    if tier.is_some() { "manual" } else { "auto" }.into(),
+                );
+                return Verdict::Close(Some(Command::Edit(Edit::Set(
+                    [mode].into_iter().chain(tier).collect(),
+                ))));
             }
             (Purpose::Answer(approval), KeyCode::Enter)
                 if approval.read_only.is_some() || !snapshot.approvals.contains(approval) =>
@@ -136,23 +206,42 @@ impl Dialog {
                 return Verdict::Close(None);
             }
             // A whole word and then Enter, so that no stray key approves.
-            (Purpose::Answer(approval), KeyCode::Enter) => match std::mem::take(&mut self.input).as_str() {
-                "yes" if !unread => return act(Action::Answer { approval: approval.id.clone(), approve: true }),
-                "no" => return act(Action::Answer { approval: approval.id.clone(), approve: false }),
-                _ => {}
-            },
+            (Purpose::Answer(approval), KeyCode::Enter) => {
+                match std::mem::take(&mut self.input).as_str() {
+                    "yes" if !unread => {
+                        return act(Action::Answer {
+                            approval: approval.id.clone(),
+                            approve: true,
+                        });
+                    }
+                    "no" => {
+                        return act(Action::Answer {
+                            approval: approval.id.clone(),
+                            approve: false,
+                        });
+                    }
+                    _ => {}
+                }
+            }
             (Purpose::Steer(session), KeyCode::Enter) if !self.input.trim().is_empty() => {
-                return act(Action::Steer { session: session.clone(), text: self.input.clone() });
+                return act(Action::Steer {
+                    session: session.clone(),
+                    text: self.input.clone(),
+                });
             }
             (Purpose::Interrupt(session), KeyCode::Enter) if self.input == "yes" => {
-                return act(Action::Interrupt { session: session.clone() });
+                return act(Action::Interrupt {
+                    session: session.clone(),
+                });
             }
             (_, KeyCode::Up) => self.scroll = self.scroll.saturating_sub(1),
             (_, KeyCode::Down) => self.scroll += 1,
             (_, KeyCode::PageUp) => self.scroll = self.scroll.saturating_sub(self.page),
             (_, KeyCode::PageDown) => self.scroll += self.page,
             (_, KeyCode::Backspace) => _ = self.input.pop(),
-            (_, KeyCode::Char(c)) if !c.is_control() && self.input.len() < LONGEST_INPUT => self.input.push(c),
+            (_, KeyCode::Char(c)) if !c.is_control() && self.input.len() < LONGEST_INPUT => {
+                self.input.push(c)
+            }
             _ => {}
         }
         Verdict::Stay
@@ -160,14 +249,26 @@ impl Dialog {
 
     fn wrap_body(&mut self, width: usize) {
         let exact = matches!(self.purpose, Purpose::Answer(_));
-        let labels = self.body.iter().map(|detail| detail.label.chars().count()).max().unwrap_or(0).min(width / 3);
+        let labels = self
+            .body
+            .iter()
+            .map(|detail| detail.label.chars().count())
+            .max()
+            .unwrap_or(0)
+            .min(width / 3);
         // The bar sets a request's own text apart from our labels, so that the one cannot pose as the other.
         let bar = if exact { " │ " } else { "  " };
         let rows = self.body.iter().flat_map(|detail| {
-            let pieces = wrap(&detail.text, width.saturating_sub(labels + 3), !exact).into_iter().enumerate();
+            let pieces = wrap(&detail.text, width.saturating_sub(labels + 3), !exact)
+                .into_iter()
+                .enumerate();
             pieces.map(move |(index, piece)| {
                 let label = text::pad(if index == 0 { &detail.label } else { "" }, labels);
-                Row::from(vec![span(label, ACCENT), span(bar, QUIET), span(piece, PLAIN)])
+                Row::from(vec![
+                    span(label, ACCENT),
+                    span(bar, QUIET),
+                    span(piece, PLAIN),
+                ])
             })
         });
         let was_read = !self.unread();
@@ -198,18 +299,33 @@ impl Dialog {
             chosen.spans[2].style = STRONG;
         }
 
-        let more = if end < total { format!("↓ {} more   ", total - end) } else { String::new() };
+        let more = if end < total {
+            format!("↓ {} more   ", total - end)
+        } else {
+            String::new()
+        };
         let (hint, style, typing) = match &self.purpose {
             Purpose::Help => ("Esc closes".into(), QUIET, false),
             Purpose::Plan(_) => ("↑↓ choose   Enter saves   Esc cancels".into(), QUIET, false),
-            Purpose::Answer(approval) if !snapshot.approvals.contains(approval) => {
-                ("Answered elsewhere, or withdrawn. Esc closes".into(), ALERT, false)
-            }
-            Purpose::Answer(Approval { read_only: Some(reason), .. }) => {
-                (format!("Answer this in Codex: {reason}"), ALERT, false)
-            }
-            Purpose::Answer(_) if self.unread() => ("Read to the end to approve; no ⏎ declines".into(), ALERT, true),
-            Purpose::Answer(_) => ("Type yes or no, then Enter. Esc leaves it".into(), STRONG, true),
+            Purpose::Answer(approval) if !snapshot.approvals.contains(approval) => (
+                "Answered elsewhere, or withdrawn. Esc closes".into(),
+                ALERT,
+                false,
+            ),
+            Purpose::Answer(Approval {
+                read_only: Some(reason),
+                ..
+            }) => (format!("Answer this in Codex: {reason}"), ALERT, false),
+            Purpose::Answer(_) if self.unread() => (
+                "Read to the end to approve; no ⏎ declines".into(),
+                ALERT,
+                true,
+            ),
+            Purpose::Answer(_) => (
+                "Type yes or no, then Enter. Esc leaves it".into(),
+                STRONG,
+                true,
+            ),
             Purpose::Steer(_) => ("Enter sends   Esc cancels".into(), QUIET, true),
             Purpose::Interrupt(_) => ("Type yes, then Enter. Esc cancels".into(), STRONG, true),
         };
@@ -217,12 +333,21 @@ impl Dialog {
         let mut lines = [
             vec![row(&self.title, STRONG), rule()],
             body,
-            vec![rule(), Row::from(vec![span(more, ACCENT), span(hint, style)])],
+            vec![
+                rule(),
+                Row::from(vec![span(more, ACCENT), span(hint, style)]),
+            ],
         ]
         .concat();
         if typing {
-            let typed = wrap(&self.input, width.saturating_sub(3), false).pop().unwrap_or_default();
-            lines.push(Row::from(vec![span("> ", ACCENT), span(typed, PLAIN), span("▏", ACCENT)]));
+            let typed = wrap(&self.input, width.saturating_sub(3), false)
+                .pop()
+                .unwrap_or_default();
+            lines.push(Row::from(vec![
+                span("> ", ACCENT),
+                span(typed, PLAIN),
+                span("▏", ACCENT),
+            ]));
         }
         lines
     }

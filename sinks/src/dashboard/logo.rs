@@ -28,10 +28,17 @@ pub struct Logo {
 
 impl Logo {
     pub fn load(&mut self, context: &Context, display: &Display) {
-        let path = display.terminal_logo_path.as_deref().filter(|_| display.terminal_logo_mode == LogoMode::Image);
+        let path = display
+            .terminal_logo_path
+            .as_deref()
+            .filter(|_| display.terminal_logo_mode == LogoMode::Image);
         let path = path.map(|path| context.expand(path));
         if path != self.path {
-            *self = Self { picture: path.as_deref().and_then(decode), path, drawn: None };
+            *self = Self {
+                picture: path.as_deref().and_then(decode),
+                path,
+                drawn: None,
+            };
         }
     }
 
@@ -46,10 +53,13 @@ impl Logo {
             };
             let mut rows = vec![Row::default(); (height - logo.len()) / 2];
             rows.extend(logo.into_iter().map(|line| {
-                [span(" ".repeat(width.saturating_sub(line.width()) / 2), PLAIN)]
-                    .into_iter()
-                    .chain(line.spans)
-                    .collect()
+                [span(
+                    " ".repeat(width.saturating_sub(line.width()) / 2),
+                    PLAIN,
+                )]
+                .into_iter()
+                .chain(line.spans)
+                .collect()
             }));
             rows.resize(height, Row::default());
             ((width, height), rows)
@@ -60,12 +70,21 @@ impl Logo {
 
 fn decode(path: &Path) -> Option<RgbaImage> {
     let file = std::io::BufReader::new(plugins_api::sys::files::open(path).ok()?);
-    Some(ImageReader::new(file).with_guessed_format().ok()?.decode().ok()?.thumbnail(128, 128).into_rgba8())
+    Some(
+        ImageReader::new(file)
+            .with_guessed_format()
+            .ok()?
+            .decode()
+            .ok()?
+            .thumbnail(128, 128)
+            .into_rgba8(),
+    )
 }
 
 /// Each cell is two pixels: the upper half block's colour, and its background.
 fn blocks(picture: &RgbaImage, width: usize, height: usize) -> Vec<Row> {
-    let scale = (width as f32 / picture.width() as f32).min(2.0 * height as f32 / picture.height() as f32);
+    let scale =
+        (width as f32 / picture.width() as f32).min(2.0 * height as f32 / picture.height() as f32);
     let scaled = |length: u32| ((length as f32 * scale) as u32).max(1);
     let picture = imageops::thumbnail(picture, scaled(picture.width()), scaled(picture.height()));
     let colour = |x, y| {
@@ -75,9 +94,15 @@ fn blocks(picture: &RgbaImage, width: usize, height: usize) -> Vec<Row> {
             .map(|pixel| Color::Rgb(pixel[0], pixel[1], pixel[2]))
     };
     let cell = |x, y| match (colour(x, y), colour(x, y + 1)) {
-        (Some(upper), lower) => span("▀", Style::new().fg(upper).bg(lower.unwrap_or(Color::Reset))),
+        (Some(upper), lower) => span(
+            "▀",
+            Style::new().fg(upper).bg(lower.unwrap_or(Color::Reset)),
+        ),
         (None, Some(lower)) => span("▄", Style::new().fg(lower)),
         (None, None) => span(" ", PLAIN),
     };
-    (0..picture.height()).step_by(2).map(|y| (0..picture.width()).map(|x| cell(x, y)).collect()).collect()
+    (0..picture.height())
+        .step_by(2)
+        .map(|y| (0..picture.width()).map(|x| cell(x, y)).collect())
+        .collect()
 }

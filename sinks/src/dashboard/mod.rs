@@ -14,7 +14,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste, Event, EventStream, KeyEventKind};
+use crossterm::event::{
+    DisableBracketedPaste, EnableBracketedPaste, Event, EventStream, KeyEventKind,
+};
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 use futures_util::StreamExt;
@@ -66,13 +68,23 @@ impl Sink<Local> for Dashboard {
         let mut terminal = Terminal::new(CrosstermBackend::new(stdout()))?;
         let colours = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         let mut state = State::new(port.feed.latest(), self.0.config(), local_zone());
-        let (mut events, mut outcomes, mut logo, mut drawn) =
-            (EventStream::new(), FuturesUnordered::new(), Logo::default(), None);
+        let (mut events, mut outcomes, mut logo, mut drawn) = (
+            EventStream::new(),
+            FuturesUnordered::new(),
+            Logo::default(),
+            None,
+        );
         loop {
             state.config = self.0.config.borrow_and_update().clone();
             logo.load(&self.0, &state.config.display);
             let size = terminal.size()?;
-            let lines = screen::lines(&mut state, &mut logo, size.width.into(), size.height.into(), Timestamp::now());
+            let lines = screen::lines(
+                &mut state,
+                &mut logo,
+                size.width.into(),
+                size.height.into(),
+                Timestamp::now(),
+            );
             if drawn.as_ref() != Some(&lines) {
                 terminal.draw(|frame| {
                     frame.render_widget(Text::from(lines.clone()), frame.area());

@@ -14,7 +14,11 @@ pub fn header(state: &State, width: usize, now: Timestamp) -> Vec<Row> {
     let snapshot = &state.snapshot;
     let counts = Counts::of(&snapshot.sessions);
     let summary = row(
-        if snapshot.scanned { counts.to_string() } else { "Looking for sessions".into() },
+        if snapshot.scanned {
+            counts.to_string()
+        } else {
+            "Looking for sessions".into()
+        },
         if counts.needs_you > 0 { ALERT } else { STRONG },
     );
     let style = match snapshot.discord {
@@ -23,7 +27,10 @@ pub fn header(state: &State, width: usize, now: Timestamp) -> Vec<Row> {
         _ => PLAIN,
     };
     let private = if snapshot.private { ", private" } else { "" };
-    let discord = Row::from(vec![span("Discord: ", QUIET), span(snapshot.discord_label(now) + private, style)]);
+    let discord = Row::from(vec![
+        span("Discord: ", QUIET),
+        span(snapshot.discord_label(now) + private, style),
+    ]);
     // Judged by its longest wording, so that the layout does not jump as the seconds pass.
     if summary.width() + "Discord: not publishing".len() + private.len() + 2 <= width {
         vec![spread(summary, discord, width)]
@@ -34,14 +41,25 @@ pub fn header(state: &State, width: usize, now: Timestamp) -> Vec<Row> {
 
 /// What to do next, in place of an empty table.
 pub fn no_sessions(state: &State, width: usize) -> Vec<Row> {
-    let advice =
-        format!("Start Codex, Claude Code, pi or OMP and it appears here. To see a sample, run `{PROGRAM} --demo`.");
-    let roots = state.snapshot.roots.iter().map(|root| row(format!("Watching {}", root.path), QUIET));
-    wrap(&advice, width, true).into_iter().map(|line| row(line, PLAIN)).chain(roots).collect()
+    let advice = format!(
+        "Start Codex, Claude Code, pi or OMP and it appears here. To see a sample, run `{PROGRAM} --demo`."
+    );
+    let roots = state
+        .snapshot
+        .roots
+        .iter()
+        .map(|root| row(format!("Watching {}", root.path), QUIET));
+    wrap(&advice, width, true)
+        .into_iter()
+        .map(|line| row(line, PLAIN))
+        .chain(roots)
+        .collect()
 }
 
 pub fn limits(state: &State, width: usize, now: Timestamp) -> Vec<Row> {
-    let Some(limits) = &state.snapshot.limits else { return vec![row("Limits: none reported yet", QUIET)] };
+    let Some(limits) = &state.snapshot.limits else {
+        return vec![row("Limits: none reported yet", QUIET)];
+    };
     let names = limits
         .windows
         .iter()
@@ -49,15 +67,28 @@ pub fn limits(state: &State, width: usize, now: Timestamp) -> Vec<Row> {
         .max()
         .unwrap_or(0)
         .min(width / 3);
-    let source = format!("{} · Updated: {} ago", limits.source(), label::age(limits.observed_at, now));
+    let source = format!(
+        "{} · Updated: {} ago",
+        limits.source(),
+        label::age(limits.observed_at, now)
+    );
     let (soonest, forecast) = forecast(state, limits, now);
-    let mut notes = vec![row(source, QUIET), row(forecast, if soonest { LOW } else { QUIET })];
-    let mut rows: Vec<Row> =
-        limits.windows.iter().map(|window| gauge(state, limits, window, names, width, now)).collect();
+    let mut notes = vec![
+        row(source, QUIET),
+        row(forecast, if soonest { LOW } else { QUIET }),
+    ];
+    let mut rows: Vec<Row> = limits
+        .windows
+        .iter()
+        .map(|window| gauge(state, limits, window, names, width, now))
+        .collect();
     // Each note goes beside a gauge if it fits there, and below them otherwise.
     let widest = rows.iter().map(Row::width).max().unwrap_or(0);
     for gauge in &mut rows {
-        if let Some(index) = notes.iter().position(|note| widest + note.width() + 2 <= width) {
+        if let Some(index) = notes
+            .iter()
+            .position(|note| widest + note.width() + 2 <= width)
+        {
             *gauge = spread(gauge.clone(), notes.remove(index), width);
         }
     }
@@ -65,7 +96,14 @@ pub fn limits(state: &State, width: usize, now: Timestamp) -> Vec<Row> {
     rows
 }
 
-fn gauge(state: &State, limits: &Limits, window: &Window, names: usize, width: usize, now: Timestamp) -> Row {
+fn gauge(
+    state: &State,
+    limits: &Limits,
+    window: &Window,
+    names: usize,
+    width: usize,
+    now: Timestamp,
+) -> Row {
     let style = match window.left_percent {
         ..=NEARLY_USED => ALERT,
         left if left <= RUNNING_LOW => LOW,
@@ -78,25 +116,46 @@ fn gauge(state: &State, limits: &Limits, window: &Window, names: usize, width: u
     };
     let filled = (usize::from(window.left_percent) * cells + 50) / 100;
     let name = limits.window_name(window);
-    let name = if name.chars().count() > names { format!("Model {}", window.name()) } else { text::pad(&name, names) };
-    let resets =
-        window.resets_at.map(|at| format!(", resets {}", label::moment(at, now, &state.zone))).unwrap_or_default();
+    let name = if name.chars().count() > names {
+        format!("Model {}", window.name())
+    } else {
+        text::pad(&name, names)
+    };
+    let resets = window
+        .resets_at
+        .map(|at| format!(", resets {}", label::moment(at, now, &state.zone)))
+        .unwrap_or_default();
     Row::from(vec![
         span(name + " ", STRONG),
         span("■".repeat(filled), style),
         span("·".repeat(cells.saturating_sub(filled)), QUIET),
-        span(format!(" {:>3}% left", window.left_percent), if style == GOOD { PLAIN } else { style }),
+        span(
+            format!(" {:>3}% left", window.left_percent),
+            if style == GOOD { PLAIN } else { style },
+        ),
         span(resets, PLAIN),
     ])
 }
 
 /// Whether a window runs out before its reset, and the words for it.
 fn forecast(state: &State, limits: &Limits, now: Timestamp) -> (bool, String) {
-    match limits.windows.iter().filter_map(|window| Some((window.runs_out(now)?, window))).min_by_key(|(at, _)| *at) {
-        Some((_, window)) if window.left_percent == 0 => (true, format!("{} is used up", window.name())),
-        Some((at, window)) => {
-            (true, format!("{} runs out about {} at this pace", window.name(), label::moment(at, now, &state.zone)))
+    match limits
+        .windows
+        .iter()
+        .filter_map(|window| Some((window.runs_out(now)?, window)))
+        .min_by_key(|(at, _)| *at)
+    {
+        Some((_, window)) if window.left_percent == 0 => {
+            (true, format!("{} is used up", window.name()))
         }
+        Some((at, window)) => (
+            true,
+            format!(
+                "{} runs out about {} at this pace",
+                window.name(),
+                label::moment(at, now, &state.zone)
+            ),
+        ),
         None => (false, "on pace to last".into()),
     }
 }
@@ -112,17 +171,37 @@ pub fn card(state: &State, width: usize, now: Timestamp) -> Vec<Row> {
     let Some(card) = card else {
         return vec![Row::from(vec![
             span(format!("{title}  "), ACCENT),
-            span(if snapshot.paused { "nothing: paused (m resumes)" } else { "nothing" }, PLAIN),
+            span(
+                if snapshot.paused {
+                    "nothing: paused (m resumes)"
+                } else {
+                    "nothing"
+                },
+                PLAIN,
+            ),
         ])];
     };
-    let buttons = card.buttons.iter().map(|button| format!("[{}] {}", button.label, button.url));
-    let lines = card.details.iter().chain(&card.state).cloned().chain(buttons);
+    let buttons = card
+        .buttons
+        .iter()
+        .map(|button| format!("[{}] {}", button.label, button.url));
+    let lines = card
+        .details
+        .iter()
+        .chain(&card.state)
+        .cloned()
+        .chain(buttons);
     let pieces = lines.enumerate().flat_map(|(line, text)| {
-        wrap(&text, width.saturating_sub(12), true).into_iter().map(move |piece| (line, piece))
+        wrap(&text, width.saturating_sub(12), true)
+            .into_iter()
+            .map(move |piece| (line, piece))
     });
     let titled = |(index, (line, piece)): (usize, (usize, String))| {
         Row::from(vec![
-            span(format!("{:12}", if index == 0 { title } else { "" }), ACCENT),
+            span(
+                format!("{:12}", if index == 0 { title } else { "" }),
+                ACCENT,
+            ),
             span(piece, if line == 0 { STRONG } else { PLAIN }),
         ])
     };
@@ -139,9 +218,19 @@ pub fn card(state: &State, width: usize, now: Timestamp) -> Vec<Row> {
 }
 
 /// The selected session. With `tall`, each step gets a row.
-pub fn details(state: &State, session: &Session, width: usize, tall: bool, now: Timestamp) -> Vec<Row> {
+pub fn details(
+    state: &State,
+    session: &Session,
+    width: usize,
+    tall: bool,
+    now: Timestamp,
+) -> Vec<Row> {
     let history = state.histories.get(&session.key());
-    let branch = session.branch.as_ref().map(|branch| format!(" ({branch})")).unwrap_or_default();
+    let branch = session
+        .branch
+        .as_ref()
+        .map(|branch| format!(" ({branch})"))
+        .unwrap_or_default();
     let plan = state
         .snapshot
         .plan
@@ -153,22 +242,38 @@ pub fn details(state: &State, session: &Session, width: usize, tall: bool, now: 
         session.title.clone(),
     ];
     let about = about.into_iter().flatten().collect::<Vec<_>>().join(" · ");
-    let mut rows = vec![Row::from(vec![span(session.place() + &branch, STRONG), span(format!("  {about}"), PLAIN)])];
+    let mut rows = vec![Row::from(vec![
+        span(session.place() + &branch, STRONG),
+        span(format!("  {about}"), PLAIN),
+    ])];
 
     if let Some(tokens) = label::token_breakdown(session) {
-        let (bars, peak) =
-            history.map(|history| history.sparkline(if width < 100 { 10 } else { 30 }, now)).unwrap_or_default();
-        let peak = if width >= 110 && peak > 0 { format!(" peak {}", label::tokens(peak)) } else { String::new() };
+        let (bars, peak) = history
+            .map(|history| history.sparkline(if width < 100 { 10 } else { 30 }, now))
+            .unwrap_or_default();
+        let peak = if width >= 110 && peak > 0 {
+            format!(" peak {}", label::tokens(peak))
+        } else {
+            String::new()
+        };
         rows.push(spread(
             row(tokens, PLAIN),
-            Row::from(vec![span("tokens/min ", QUIET), span(bars, ACCENT), span(peak, QUIET)]),
+            Row::from(vec![
+                span("tokens/min ", QUIET),
+                span(bars, ACCENT),
+                span(peak, QUIET),
+            ]),
             width,
         ));
     }
     rows.extend(label::cost_breakdown(session).map(|cost| row(cost, PLAIN)));
 
     let step = |step: &Step| {
-        let time = step.at.to_zoned_datetime(state.zone.clone()).strftime("%H:%M:%S ").to_string();
+        let time = step
+            .at
+            .to_zoned_datetime(state.zone.clone())
+            .strftime("%H:%M:%S ")
+            .to_string();
         let verb = match step.activity.kind {
             Kind::Reading => "read",
             Kind::Editing => "edited",
@@ -180,7 +285,11 @@ pub fn details(state: &State, session: &Session, width: usize, tall: bool, now: 
             span(
                 format!(
                     "{verb} {}   ",
-                    step.activity.target.as_deref().unwrap_or(if verb == "ran" { "a command" } else { "files" })
+                    step.activity.target.as_deref().unwrap_or(if verb == "ran" {
+                        "a command"
+                    } else {
+                        "files"
+                    })
                 ),
                 PLAIN,
             ),
@@ -203,18 +312,30 @@ pub fn details(state: &State, session: &Session, width: usize, tall: bool, now: 
 /// What is wrong or worth knowing.
 pub fn notices(state: &State) -> Vec<Row> {
     let snapshot = &state.snapshot;
-    let failed = snapshot.problems.iter().filter(|problem| problem.is_noteworthy());
+    let failed = snapshot
+        .problems
+        .iter()
+        .filter(|problem| problem.is_noteworthy());
     let problems = failed.map(|problem| {
-        Row::from(vec![span(format!("{} (? for more): ", problem.plugin), ALERT), span(&problem.check.message, PLAIN)])
+        Row::from(vec![
+            span(format!("{} (? for more): ", problem.plugin), ALERT),
+            span(&problem.check.message, PLAIN),
+        ])
     });
     let discord = match &snapshot.discord {
-        Some(Delivery::Unreachable { .. }) => {
-            Some(row("Start the Discord desktop app and the card follows; `doctor` says more.", LOW))
+        Some(Delivery::Unreachable { .. }) => Some(row(
+            "Start the Discord desktop app and the card follows; `doctor` says more.",
+            LOW,
+        )),
+        Some(Delivery::Rejected { reason }) => {
+            Some(row(format!("Discord rejected the card: {reason}"), ALERT))
         }
-        Some(Delivery::Rejected { reason }) => Some(row(format!("Discord rejected the card: {reason}"), ALERT)),
         _ => None,
     };
-    problems.chain(discord).chain(snapshot.notes.iter().map(|note| row(note, LOW))).collect()
+    problems
+        .chain(discord)
+        .chain(snapshot.notes.iter().map(|note| row(note, LOW)))
+        .collect()
 }
 
 /// The answer to the last key, or else as many keys as fit.
@@ -229,19 +350,33 @@ pub fn footer(state: &State, width: usize, now: Timestamp) -> Row {
     let mut keys = vec![
         ("↑↓", "move", 3),
         ("⏎", "focus", 5),
-        ("a", "answer", if snapshot.approvals.is_empty() { 4 } else { 9 }),
+        (
+            "a",
+            "answer",
+            if snapshot.approvals.is_empty() { 4 } else { 9 },
+        ),
         ("s", "steer", 1),
         ("x", "interrupt", 0),
         ("h", "hide", 5),
         ("v", "privacy", 7),
         ("m", if snapshot.paused { "resume" } else { "pause" }, 6),
-        ("n", if state.config.notifications.enabled { "notify: on" } else { "notify: off" }, 1),
+        (
+            "n",
+            if state.config.notifications.enabled {
+                "notify: on"
+            } else {
+                "notify: off"
+            },
+            1,
+        ),
         ("p", "plan", 2),
         ("?", "help", 10),
         ("q", "quit", 10),
     ];
     loop {
-        let spans = keys.iter().flat_map(|(key, does, _)| [span(*key, ACCENT), span(format!(" {does}  "), QUIET)]);
+        let spans = keys
+            .iter()
+            .flat_map(|(key, does, _)| [span(*key, ACCENT), span(format!(" {does}  "), QUIET)]);
         let line: Row = spans.collect();
         match keys.iter().enumerate().min_by_key(|(_, (.., rank))| *rank) {
             Some((least, _)) if line.width() > width + 2 => _ = keys.remove(least),

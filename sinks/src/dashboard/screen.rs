@@ -12,8 +12,18 @@ use super::theme::{PLAIN, QUIET, Row, fit, row, span};
 /// Beyond this, the two ends of a row are too far apart to read as one.
 const WIDEST: usize = 150;
 
-pub fn lines(state: &mut State, logo: &mut Logo, columns: usize, height: usize, now: Timestamp) -> Vec<Row> {
-    let margin = if columns < 46 { 0 } else { (columns.saturating_sub(WIDEST) / 2).max(1) };
+pub fn lines(
+    state: &mut State,
+    logo: &mut Logo,
+    columns: usize,
+    height: usize,
+    now: Timestamp,
+) -> Vec<Row> {
+    let margin = if columns < 46 {
+        0
+    } else {
+        (columns.saturating_sub(WIDEST) / 2).max(1)
+    };
     let width = columns - 2 * margin;
     let rows = match &mut state.dialog {
         Some(dialog) => dialog.lines(&state.snapshot, width, height),
@@ -34,22 +44,41 @@ fn trimmed(mut row: Row, width: usize) -> Row {
     fit(row, width)
 }
 
-fn overview(state: &mut State, logo: &mut Logo, width: usize, height: usize, now: Timestamp) -> Vec<Row> {
+fn overview(
+    state: &mut State,
+    logo: &mut Logo,
+    width: usize,
+    height: usize,
+    now: Timestamp,
+) -> Vec<Row> {
     let header = panels::header(state, width, now);
     let mut limits = panels::limits(state, width, now);
-    let gauges = state.snapshot.limits.as_ref().map_or(1, |limits| limits.windows.len());
+    let gauges = state
+        .snapshot
+        .limits
+        .as_ref()
+        .map_or(1, |limits| limits.windows.len());
     let mut card = panels::card(state, width, now);
     let mut notices = panels::notices(state);
-    let mut advice = if state.order.is_empty() { panels::no_sessions(state, width) } else { Vec::new() };
+    let mut advice = if state.order.is_empty() {
+        panels::no_sessions(state, width)
+    } else {
+        Vec::new()
+    };
     let details = |state: &State, tall| {
-        state.selected().map(|session| panels::details(state, session, width, tall, now)).unwrap_or_default()
+        state
+            .selected()
+            .map(|session| panels::details(state, session, width, tall, now))
+            .unwrap_or_default()
     };
     let (compact, listed) = (details(state, false), state.order.len() + advice.len());
 
     // Each line asks for more of what is left, in order of importance.
     let mut left = height.saturating_sub(header.len() + gauges + 2);
     let mut grant = |wanted: usize, at_least: usize| {
-        let granted = Some(wanted.min(left)).filter(|&granted| granted >= at_least).unwrap_or(0);
+        let granted = Some(wanted.min(left))
+            .filter(|&granted| granted >= at_least)
+            .unwrap_or(0);
         left -= granted;
         granted
     };
@@ -62,11 +91,19 @@ fn overview(state: &mut State, logo: &mut Logo, width: usize, height: usize, now
     session_rows += grant(listed.min(5).saturating_sub(session_rows), 0);
     card_rows += grant(card.len() - card_rows, 0);
     // Always as many, so that the table does not change height as the selection moves.
-    let mut detail_rows = grant(if compact.is_empty() || !ruled { 0 } else { 5 }, 3).saturating_sub(1);
+    let mut detail_rows =
+        grant(if compact.is_empty() || !ruled { 0 } else { 5 }, 3).saturating_sub(1);
     notice_rows += grant(notices.len().min(3) - notice_rows, 0);
     session_rows += grant(listed.saturating_sub(session_rows), 0);
     let tall = details(state, true);
-    let extra = grant(if detail_rows > 0 { tall.len().min(11).saturating_sub(detail_rows) } else { 0 }, 2);
+    let extra = grant(
+        if detail_rows > 0 {
+            tall.len().min(11).saturating_sub(detail_rows)
+        } else {
+            0
+        },
+        2,
+    );
     detail_rows += extra;
 
     let rule = |label: String| ruled.then(|| row(format!("{:─>width$}", label), QUIET));
@@ -75,10 +112,19 @@ fn overview(state: &mut State, logo: &mut Logo, width: usize, height: usize, now
     rows.extend(rule(String::new()));
     rows.extend(titled.then(|| table.titles()));
     advice.truncate(session_rows);
-    rows.extend(advice.into_iter().chain(table.rows(state, session_rows, now)));
+    rows.extend(
+        advice
+            .into_iter()
+            .chain(table.rows(state, session_rows, now)),
+    );
     let scrolls = state.order.len() > session_rows;
     rows.extend(rule(if scrolls {
-        format!(" {}–{} of {} ─", state.scroll + 1, state.scroll + session_rows, listed)
+        format!(
+            " {}–{} of {} ─",
+            state.scroll + 1,
+            state.scroll + session_rows,
+            listed
+        )
     } else {
         String::new()
     }));
@@ -87,10 +133,17 @@ fn overview(state: &mut State, logo: &mut Logo, width: usize, height: usize, now
     rows.extend(card.drain(..card_rows));
     if detail_rows > 0 {
         rows.extend(rule(String::new()));
-        rows.extend(if extra > 0 { tall } else { compact }.into_iter().take(detail_rows));
+        rows.extend(
+            if extra > 0 { tall } else { compact }
+                .into_iter()
+                .take(detail_rows),
+        );
     }
-    let bottom: Vec<Row> =
-        notices.drain(..notice_rows).chain(rule(String::new())).chain([panels::footer(state, width, now)]).collect();
+    let bottom: Vec<Row> = notices
+        .drain(..notice_rows)
+        .chain(rule(String::new()))
+        .chain([panels::footer(state, width, now)])
+        .collect();
     let room = height.saturating_sub(rows.len() + bottom.len());
     rows.extend(logo.rows(width, room));
     rows.extend(bottom);

@@ -62,20 +62,28 @@ impl State {
         self.order = (0..snapshot.sessions.len()).collect();
         self.order.sort_by_key(|&index| {
             let session = &snapshot.sessions[index];
-            let urgency =
-                (!session.needs_you, !session.activity.kind.is_working(), session.liveness == Liveness::Ended);
+            let urgency = (
+                !session.needs_you,
+                !session.activity.kind.is_working(),
+                session.liveness == Liveness::Ended,
+            );
             (urgency, Reverse(session.started_at), &session.id)
         });
         self.snapshot = snapshot;
     }
 
     pub fn rows(&self) -> impl Iterator<Item = &Session> {
-        self.order.iter().map(|&index| &self.snapshot.sessions[index])
+        self.order
+            .iter()
+            .map(|&index| &self.snapshot.sessions[index])
     }
 
     pub fn selected_row(&self) -> usize {
-        let is_picked =
-            |session: &Session| self.picked.as_ref().is_some_and(|key| key.2 == session.id && *key == session.key());
+        let is_picked = |session: &Session| {
+            self.picked
+                .as_ref()
+                .is_some_and(|key| key.2 == session.id && *key == session.key())
+        };
         self.rows().position(is_picked).unwrap_or(0)
     }
 
@@ -84,7 +92,13 @@ impl State {
     }
 
     pub fn say(&mut self, outcome: Outcome, now: Timestamp) {
-        let outcome = outcome.map(|said| if said.is_empty() { "saved".into() } else { said.replace('\n', " ") });
+        let outcome = outcome.map(|said| {
+            if said.is_empty() {
+                "saved".into()
+            } else {
+                said.replace('\n', " ")
+            }
+        });
         self.message = Some((outcome, now));
     }
 
@@ -101,12 +115,16 @@ impl State {
     }
 
     pub fn press(&mut self, key: KeyEvent, now: Timestamp) -> Option<Command> {
-        if key.modifiers.contains(KeyModifiers::CONTROL) && !key.modifiers.contains(KeyModifiers::ALT) {
+        if key.modifiers.contains(KeyModifiers::CONTROL)
+            && !key.modifiers.contains(KeyModifiers::ALT)
+        {
             return (key.code == KeyCode::Char('c')).then_some(Command::Quit);
         }
         self.message = None;
         if let Some(dialog) = &mut self.dialog {
-            let Verdict::Close(command) = dialog.press(key.code, &self.snapshot) else { return None };
+            let Verdict::Close(command) = dialog.press(key.code, &self.snapshot) else {
+                return None;
+            };
             self.dialog = None;
             return command;
         }
@@ -123,16 +141,27 @@ impl State {
             KeyCode::Char('q' | 'Q') => return Ok(Some(Command::Quit)),
             KeyCode::Char('v') => return Ok(set("privacy.enabled", !self.snapshot.private)),
             KeyCode::Char('m') => return Ok(set("presence_enabled", self.snapshot.paused)),
-            KeyCode::Char('n') => return Ok(set("notifications.enabled", !self.config.notifications.enabled)),
+            KeyCode::Char('n') => {
+                return Ok(set(
+                    "notifications.enabled",
+                    !self.config.notifications.enabled,
+                ));
+            }
             KeyCode::Enter => return Ok(Some(Command::Act(Action::focus(selected?)))),
             KeyCode::Char('h') => return Ok(Some(Command::Edit(toggle_hiding(selected?)?))),
             KeyCode::Char('a') => {
                 let approvals = &self.snapshot.approvals;
-                let own =
-                    approvals.iter().find(|approval| selected.is_ok_and(|session| session.id == approval.session_id));
-                match own.or(approvals.first().filter(|_| !selected.is_ok_and(|session| session.needs_you))) {
+                let own = approvals.iter().find(|approval| {
+                    selected.is_ok_and(|session| session.id == approval.session_id)
+                });
+                match own.or(approvals
+                    .first()
+                    .filter(|_| !selected.is_ok_and(|session| session.needs_you)))
+                {
                     Some(approval) => Dialog::answer(approval, &self.snapshot),
-                    None if selected?.needs_you => return Err("answer this one in its own terminal: Enter goes there"),
+                    None if selected?.needs_you => {
+                        return Err("answer this one in its own terminal: Enter goes there");
+                    }
                     None => return Err("nothing is waiting for an answer"),
                 }
             }
@@ -150,7 +179,10 @@ impl State {
                     KeyCode::End => isize::MAX,
                     _ => return Ok(None),
                 };
-                let row = self.selected_row().saturating_add_signed(by).min(self.order.len().saturating_sub(1));
+                let row = self
+                    .selected_row()
+                    .saturating_add_signed(by)
+                    .min(self.order.len().saturating_sub(1));
                 let picked = self.rows().nth(row).map(Session::key);
                 self.picked = picked;
                 return Ok(None);
@@ -167,6 +199,10 @@ fn toggle_hiding(session: &Session) -> Result<Edit, &'static str> {
     let project = folder.checkout.as_ref().unwrap_or(&folder.path).clone();
     Ok(match session.exposure {
         Exposure::Hidden => Edit::RemoveRules(vec![project, folder.path.clone()]),
-        _ => Edit::AddRule(FolderRule { path: project, mode: RuleMode::Hide, alias: None }),
+        _ => Edit::AddRule(FolderRule {
+            path: project,
+            mode: RuleMode::Hide,
+            alias: None,
+        }),
     })
 }

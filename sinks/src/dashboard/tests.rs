@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use plugins_api::{
-    Activity, Card, ContextUse, Cost, Delivery, Kind, Limits, ModelUsage, Provider, Running, Scope, Session, Snapshot,
-    Step, Tokens, Window,
+    Activity, Card, ContextUse, Cost, Delivery, Kind, Limits, ModelUsage, Provider, Running, Scope,
+    Session, Snapshot, Step, Tokens, Window,
 };
 use ratatui::backend::TestBackend;
 
@@ -13,9 +13,20 @@ fn at(second: i64) -> Timestamp {
     Timestamp::from_second(1_798_905_724 + second).unwrap()
 }
 
-fn session(provider: Provider, project: &str, activity: Activity, since: i64, input: u64) -> Session {
+fn session(
+    provider: Provider,
+    project: &str,
+    activity: Activity,
+    since: i64,
+    input: u64,
+) -> Session {
     let tokens = Tokens::new(input, input / 10 * 9, 0, 900, 0);
-    let cost = Cost { input: input as f64 / 1e6, cached_input: 0.05, cache_write: 0.0, output: 0.1 };
+    let cost = Cost {
+        input: input as f64 / 1e6,
+        cached_input: 0.05,
+        cache_write: 0.0,
+        output: 0.1,
+    };
     Session {
         id: project.into(),
         provider,
@@ -24,38 +35,80 @@ fn session(provider: Provider, project: &str, activity: Activity, since: i64, in
         needs_you: activity.kind == Kind::Approval,
         activity,
         since: Some(at(since)),
-        model: Some(if provider == Provider::Codex { "gpt-6.3-astra" } else { "claude-opus-5-6" }.into()),
+        model: Some(
+            if provider == Provider::Codex {
+                "gpt-6.3-astra"
+            } else {
+                "claude-opus-5-6"
+            }
+            .into(),
+        ),
         tokens: Some(tokens),
         cost_usd: Some(cost.total()),
-        models: vec![ModelUsage { model: None, tokens, cost: Some(cost) }],
+        models: vec![ModelUsage {
+            model: None,
+            tokens,
+            cost: Some(cost),
+        }],
         context: Some(ContextUse::new(input / 8, Some(258_400), 0)),
         ..Session::default()
     }
 }
 
 fn state(more_sessions: usize) -> State {
-    let (edit, test) = (Kind::Editing.on(Some("cart.rs".into())), Kind::Running.on(Some("cargo test".into())));
-    let recent = vec![Step { at: at(-8), activity: edit.clone() }, Step { at: at(-17), activity: test }];
-    let mut sessions = vec![
-        Session { subagents: 2, recent, ..session(Provider::Codex, "shop", edit, -8, 137_000) },
-        session(Provider::Claude, "billing", Kind::Approval.on(Some("npm install".into())), -130, 1_200_000),
-        Session { host: Some("dev@build".into()), ..session(Provider::Pi, "api", Kind::Waiting.into(), -850, 310_000) },
-    ];
-    sessions.extend(
-        (0..more_sessions)
-            .map(|n| session(Provider::Omp, &format!("日本語のプロジェクト-{n}"), Kind::Waiting.into(), -9000, 5000)),
+    let (edit, test) = (
+        Kind::Editing.on(Some("cart.rs".into())),
+        Kind::Running.on(Some("cargo test".into())),
     );
+    let recent = vec![
+        Step {
+            at: at(-8),
+            activity: edit.clone(),
+        },
+        Step {
+            at: at(-17),
+            activity: test,
+        },
+    ];
+    let mut sessions = vec![
+        Session {
+            subagents: 2,
+            recent,
+            ..session(Provider::Codex, "shop", edit, -8, 137_000)
+        },
+        session(
+            Provider::Claude,
+            "billing",
+            Kind::Approval.on(Some("npm install".into())),
+            -130,
+            1_200_000,
+        ),
+        Session {
+            host: Some("dev@build".into()),
+            ..session(Provider::Pi, "api", Kind::Waiting.into(), -850, 310_000)
+        },
+    ];
+    sessions.extend((0..more_sessions).map(|n| {
+        session(
+            Provider::Omp,
+            &format!("日本語のプロジェクト-{n}"),
+            Kind::Waiting.into(),
+            -9000,
+            5000,
+        )
+    }));
     let card = Card {
         details: Some("Editing cart.rs - shop (main)".into()),
         state: Some("⚡ GPT-6.3-Astra (High) | Pro • $0.29 • 138K tok • Ctx 90% • 5h 88%".into()),
         started_at: Some(at(-2530)),
         ..Card::default()
     };
-    let windows = [(300, 88, 9000), (10_080, 66, 380_000)].map(|(minutes, left_percent, resets)| Window {
-        minutes,
-        left_percent,
-        resets_at: Some(at(resets)),
-    });
+    let windows =
+        [(300, 88, 9000), (10_080, 66, 380_000)].map(|(minutes, left_percent, resets)| Window {
+            minutes,
+            left_percent,
+            resets_at: Some(at(resets)),
+        });
     let snapshot = Snapshot {
         running: Some(Running { pid: 1 }),
         scanned: true,
@@ -68,7 +121,10 @@ fn state(more_sessions: usize) -> State {
             windows: windows.into(),
             credits: None,
         }),
-        discord: Some(Delivery::Shown { at: at(-4), card: Box::new(card) }),
+        discord: Some(Delivery::Shown {
+            at: at(-4),
+            card: Box::new(card),
+        }),
         ..Snapshot::default()
     };
     let mut state = State::new(Arc::new(snapshot), Arc::default(), TimeZone::UTC);
@@ -79,7 +135,9 @@ fn state(more_sessions: usize) -> State {
 fn screen(state: &mut State, logo: &mut Logo, width: u16, height: u16) -> String {
     let lines = screen::lines(state, logo, width.into(), height.into(), at(0));
     let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
-    terminal.draw(|frame| frame.render_widget(Text::from(lines), frame.area())).unwrap();
+    terminal
+        .draw(|frame| frame.render_widget(Text::from(lines), frame.area()))
+        .unwrap();
     terminal.backend().to_string()
 }
 
@@ -92,21 +150,36 @@ fn the_screen_at_three_sizes() {
         if std::env::var_os("UPDATE_DOCS").is_some() {
             std::fs::write(&stored, &screen).unwrap();
         }
-        assert!(screen == std::fs::read_to_string(stored).unwrap(), "accept this with UPDATE_DOCS=1:\n{screen}");
+        assert!(
+            screen == std::fs::read_to_string(stored).unwrap(),
+            "accept this with UPDATE_DOCS=1:\n{screen}"
+        );
     }
 }
 
 #[test]
 fn every_size_keeps_the_activity_the_limits_the_discord_state_and_the_keys() {
     let mut dice = fastrand::Rng::with_seed(11);
-    let sizes =
-        [(40, 10), (50, 14), (400, 120)].into_iter().chain((0..150).map(|_| (dice.u16(40..170), dice.u16(10..50))));
+    let sizes = [(40, 10), (50, 14), (400, 120)]
+        .into_iter()
+        .chain((0..150).map(|_| (dice.u16(40..170), dice.u16(10..50))));
     for (index, (width, height)) in sizes.enumerate() {
-        let screen = screen(&mut state(index % 2 * 30), &mut Logo::default(), width, height);
+        let screen = screen(
+            &mut state(index % 2 * 30),
+            &mut Logo::default(),
+            width,
+            height,
+        );
         assert!(
-            ["Editing cart.rs", "88% left", "66% left", "Discord: shown", "q quit"]
-                .iter()
-                .all(|part| screen.contains(part)),
+            [
+                "Editing cart.rs",
+                "88% left",
+                "66% left",
+                "Discord: shown",
+                "q quit"
+            ]
+            .iter()
+            .all(|part| screen.contains(part)),
             "{screen}"
         );
     }
@@ -114,11 +187,21 @@ fn every_size_keeps_the_activity_the_limits_the_discord_state_and_the_keys() {
 
 #[test]
 fn no_page_panics_in_a_window_too_small_for_it() {
-    for (key, size) in " ?psx".chars().flat_map(|key| (0..100).map(move |size| (key, size))) {
+    for (key, size) in " ?psx"
+        .chars()
+        .flat_map(|key| (0..100).map(move |size| (key, size)))
+    {
         let mut state = state(3);
         state.press(crossterm::event::KeyCode::Char(key).into(), at(0));
         assert!(
-            screen(&mut state, &mut Logo::default(), size / 10 * 4 + 1, size % 10).lines().count()
+            screen(
+                &mut state,
+                &mut Logo::default(),
+                size / 10 * 4 + 1,
+                size % 10
+            )
+            .lines()
+            .count()
                 <= usize::from(size % 10)
         );
     }
@@ -127,14 +210,17 @@ fn no_page_panics_in_a_window_too_small_for_it() {
 #[test]
 fn the_logo_is_the_users_picture_when_they_ask_for_it() {
     let file = tempfile::Builder::new().suffix(".png").tempfile().unwrap();
-    image::RgbaImage::from_pixel(8, 8, image::Rgba([200, 0, 0, 255])).save(file.path()).unwrap();
+    image::RgbaImage::from_pixel(8, 8, image::Rgba([200, 0, 0, 255]))
+        .save(file.path())
+        .unwrap();
     let mut display = plugins_api::config::Display {
         terminal_logo_path: file.path().to_str().map(String::from),
         ..Default::default()
     };
-    for (mode, drawn) in
-        [(plugins_api::config::LogoMode::Image, "▀▀▀▀"), (plugins_api::config::LogoMode::Ascii, "presence")]
-    {
+    for (mode, drawn) in [
+        (plugins_api::config::LogoMode::Image, "▀▀▀▀"),
+        (plugins_api::config::LogoMode::Ascii, "presence"),
+    ] {
         let mut logo = Logo::default();
         display.terminal_logo_mode = mode;
         logo.load(&Context::from_environment().unwrap(), &display);

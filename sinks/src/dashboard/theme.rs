@@ -36,7 +36,10 @@ pub fn fit(mut row: Row, mut width: usize) -> Row {
 
 /// `right` at the right edge, or nothing of it if both do not fit.
 pub fn spread(mut left: Row, right: Row, width: usize) -> Row {
-    if let Some(gap) = width.checked_sub(left.width() + right.width()).filter(|&gap| gap >= 2) {
+    if let Some(gap) = width
+        .checked_sub(left.width() + right.width())
+        .filter(|&gap| gap >= 2)
+    {
         left.spans.push(span(" ".repeat(gap), PLAIN));
         left.spans.extend(right.spans);
     }
@@ -50,7 +53,11 @@ pub fn wrap(text: &str, width: usize, at_words: bool) -> Vec<String> {
         let cells = unicode_width::UnicodeWidthChar::width(c).unwrap_or(0);
         if used + cells > width && !row.is_empty() {
             // The card's fields stay whole where they can.
-            let after = |gap: &str| row.rfind(gap).filter(|_| at_words).map(|start| start + gap.len());
+            let after = |gap: &str| {
+                row.rfind(gap)
+                    .filter(|_| at_words)
+                    .map(|start| start + gap.len())
+            };
             let rest = row.split_off(after(" • ").or_else(|| after(" ")).unwrap_or(row.len()));
             used = unicode_width::UnicodeWidthStr::width(rest.as_str());
             rows.push(std::mem::replace(&mut row, rest));

@@ -27,7 +27,13 @@ pub struct Images {
 
 impl Images {
     pub fn new(list_url: Option<String>) -> Self {
-        Self { list_url, listed: None, dropped: HashSet::new(), request: None, next_request: Instant::now() }
+        Self {
+            list_url,
+            listed: None,
+            dropped: HashSet::new(),
+            request: None,
+            next_request: Instant::now(),
+        }
     }
 
     pub fn connected(&mut self) {
@@ -39,19 +45,35 @@ impl Images {
         let valid = |image: &Image| {
             is_url(&image.key)
                 || !self.dropped.contains(&image.key)
-                    && self.listed.as_ref().is_none_or(|keys| keys.contains(&image.key))
+                    && self
+                        .listed
+                        .as_ref()
+                        .is_none_or(|keys| keys.contains(&image.key))
         };
-        let mut images = [card.large_image.clone(), card.small_image.clone()].into_iter().flatten().filter(valid);
+        let mut images = [card.large_image.clone(), card.small_image.clone()]
+            .into_iter()
+            .flatten()
+            .filter(valid);
         let large_image = images.next();
-        let small_image =
-            images.next().filter(|small| large_image.as_ref().is_some_and(|large| large.key != small.key));
-        Card { large_image, small_image, ..card.clone() }
+        let small_image = images.next().filter(|small| {
+            large_image
+                .as_ref()
+                .is_some_and(|large| large.key != small.key)
+        });
+        Card {
+            large_image,
+            small_image,
+            ..card.clone()
+        }
     }
 
     /// Learns from the activity that Discord stored for a card.
     pub fn compare(&mut self, sent: &Card, stored: &Value) {
         let is_an_activity = stored.get("details").or(stored.get("state")).is_some();
-        for (image, field) in [(&sent.large_image, "large_image"), (&sent.small_image, "small_image")] {
+        for (image, field) in [
+            (&sent.large_image, "large_image"),
+            (&sent.small_image, "small_image"),
+        ] {
             self.dropped.extend(
                 image
                     .iter()
@@ -63,13 +85,22 @@ impl Images {
 
     /// Returns when the application's asset list has been fetched anew. Cancel-safe.
     pub async fn refresh(&mut self) {
-        let Some(url) = self.list_url.clone() else { return std::future::pending().await };
+        let Some(url) = self.list_url.clone() else {
+            return std::future::pending().await;
+        };
         sleep_until(self.next_request).await;
-        let result = self.request.get_or_insert_with(|| tokio::task::spawn_blocking(move || fetch(&url))).await;
+        let result = self
+            .request
+            .get_or_insert_with(|| tokio::task::spawn_blocking(move || fetch(&url)))
+            .await;
         (self.request, self.next_request) = (None, Instant::now() + LIST_AGE);
         if let Ok(Ok(keys)) = result {
             // A key that has been uploaded since gets another chance.
-            self.dropped.retain(|key| self.listed.as_ref().is_none_or(|before| before.contains(key)));
+            self.dropped.retain(|key| {
+                self.listed
+                    .as_ref()
+                    .is_none_or(|before| before.contains(key))
+            });
             self.listed = Some(keys);
         }
     }
@@ -92,6 +123,15 @@ fn fetch(url: &str) -> Result<HashSet<String>> {
         .timeout_global(Some(Duration::from_secs(5)))
         .build()
         .new_agent();
-    let body = agent.get(url).call()?.body_mut().with_config().limit(1 << 20).read_to_vec()?;
-    Ok(serde_json::from_slice::<Vec<Asset>>(&body)?.into_iter().map(|asset| asset.name).collect())
+    let body = agent
+        .get(url)
+        .call()?
+        .body_mut()
+        .with_config()
+        .limit(1 << 20)
+        .read_to_vec()?;
+    Ok(serde_json::from_slice::<Vec<Asset>>(&body)?
+        .into_iter()
+        .map(|asset| asset.name)
+        .collect())
 }

@@ -48,13 +48,24 @@ impl Link {
             .length_adjustment(HEADER as isize)
             .num_skip(0)
             .max_frame_length(LONGEST_FRAME);
-        Self { frames: codec.new_read(transport), nonce: 0, unsent: Vec::new() }
+        Self {
+            frames: codec.new_read(transport),
+            nonce: 0,
+            unsent: Vec::new(),
+        }
     }
 
     /// Header and body go in one write: some servers hang up if they arrive apart.
     async fn send(&mut self, opcode: u32, body: &Value) -> Result<()> {
         let body = body.to_string();
-        self.unsent.extend([&opcode.to_le_bytes(), &(body.len() as u32).to_le_bytes(), body.as_bytes()].concat());
+        self.unsent.extend(
+            [
+                &opcode.to_le_bytes(),
+                &(body.len() as u32).to_le_bytes(),
+                body.as_bytes(),
+            ]
+            .concat(),
+        );
         while !self.unsent.is_empty() {
             let written = timeout(WRITE_TIME, self.frames.get_mut().write(&self.unsent))
                 .await
@@ -68,9 +79,14 @@ impl Link {
     /// The next frame that is neither a ping nor a close. Cancel-safe.
     async fn receive(&mut self) -> Result<(u32, Value)> {
         loop {
-            let frame = self.frames.next().await.context("it closed the connection")??;
+            let frame = self
+                .frames
+                .next()
+                .await
+                .context("it closed the connection")??;
             let (header, body) = frame.split_at(HEADER);
-            let body: Value = serde_json::from_slice(body).context("it sent a frame that is not JSON")?;
+            let body: Value =
+                serde_json::from_slice(body).context("it sent a frame that is not JSON")?;
             match u32::from_le_bytes(header[..4].try_into()?) {
                 PING => self.send(PONG, &body).await?,
                 CLOSE => bail!("it closed the connection: {}", complaint(&body)),
@@ -88,7 +104,8 @@ impl Link {
 
     /// Returns at READY, which Discord holds back for up to a minute when connections come too often.
     pub async fn handshake(&mut self, application: &str) -> Result<()> {
-        self.send(HANDSHAKE, &json!({"v": 1, "client_id": application})).await?;
+        self.send(HANDSHAKE, &json!({"v": 1, "client_id": application}))
+            .await?;
         while self.receive().await?.1["evt"] != "READY" {}
         Ok(())
     }
@@ -97,7 +114,11 @@ impl Link {
     pub async fn show(&mut self, card: Option<&Card>) -> Result<()> {
         self.nonce += 1;
         let arguments = json!({"pid": std::process::id(), "activity": card.map(activity)});
-        self.send(FRAME, &json!({"cmd": "SET_ACTIVITY", "nonce": self.nonce.to_string(), "args": arguments})).await
+        self.send(
+            FRAME,
+            &json!({"cmd": "SET_ACTIVITY", "nonce": self.nonce.to_string(), "args": arguments}),
+        )
+        .await
     }
 
     /// The reply to the last `show`. Cancel-safe.
@@ -116,7 +137,14 @@ impl Link {
 }
 
 fn complaint(body: &Value) -> String {
-    text::clean(&format!("{} (code {})", body["message"].as_str().unwrap_or("no reason given"), body["code"]), 300)
+    text::clean(
+        &format!(
+            "{} (code {})",
+            body["message"].as_str().unwrap_or("no reason given"),
+            body["code"]
+        ),
+        300,
+    )
 }
 
 fn activity(card: &Card) -> Activity<'_> {
@@ -124,11 +152,27 @@ fn activity(card: &Card) -> Activity<'_> {
         value.into_iter().fold(base, set)
     }
     let (large, small) = (card.large_image.as_ref(), card.small_image.as_ref());
-    let mut assets = with(Assets::new(), large.map(|image| &*image.key), Assets::large_image);
-    assets = with(assets, large.and_then(|image| image.text.as_deref()), Assets::large_text);
+    let mut assets = with(
+        Assets::new(),
+        large.map(|image| &*image.key),
+        Assets::large_image,
+    );
+    assets = with(
+        assets,
+        large.and_then(|image| image.text.as_deref()),
+        Assets::large_text,
+    );
     assets = with(assets, small.map(|image| &*image.key), Assets::small_image);
-    assets = with(assets, small.and_then(|image| image.text.as_deref()), Assets::small_text);
-    let buttons: Vec<_> = card.buttons.iter().map(|button| Button::new(&button.label, &button.url)).collect();
+    assets = with(
+        assets,
+        small.and_then(|image| image.text.as_deref()),
+        Assets::small_text,
+    );
+    let buttons: Vec<_> = card
+        .buttons
+        .iter()
+        .map(|button| Button::new(&button.label, &button.url))
+        .collect();
 
     let mut activity = with(Activity::new(), card.name.as_deref(), Activity::name);
     activity = with(activity, card.details.as_deref(), Activity::details);
@@ -136,10 +180,15 @@ fn activity(card: &Card) -> Activity<'_> {
     activity = with(activity, large.or(small).map(|_| assets), Activity::assets);
     activity = with(
         activity,
-        card.started_at.map(|start| Timestamps::new().start(start.as_millisecond())),
+        card.started_at
+            .map(|start| Timestamps::new().start(start.as_millisecond())),
         Activity::timestamps,
     );
-    with(activity, Some(buttons).filter(|buttons| !buttons.is_empty()), Activity::buttons)
+    with(
+        activity,
+        Some(buttons).filter(|buttons| !buttons.is_empty()),
+        Activity::buttons,
+    )
 }
 
 #[cfg(test)]
@@ -150,9 +199,19 @@ mod tests {
     async fn any_bytes_from_the_peer_give_the_reply_or_an_error() {
         let mut dice = fastrand::Rng::with_seed(8);
         let frame = |opcode: u32, body: &str| {
-            [&opcode.to_le_bytes(), &(body.len() as u32).to_le_bytes(), body.as_bytes()].concat()
+            [
+                &opcode.to_le_bytes(),
+                &(body.len() as u32).to_le_bytes(),
+                body.as_bytes(),
+            ]
+            .concat()
         };
-        let sound = [frame(PING, "{}"), frame(FRAME, "[]"), frame(FRAME, r#"{"nonce":"0","data":7}"#)].concat();
+        let sound = [
+            frame(PING, "{}"),
+            frame(FRAME, "[]"),
+            frame(FRAME, r#"{"nonce":"0","data":7}"#),
+        ]
+        .concat();
         for round in 0..2000 {
             let mut bytes = sound.clone();
             (0..round % 4).for_each(|_| bytes[dice.usize(..sound.len())] = dice.u8(..));

@@ -77,7 +77,8 @@ pub async fn open_socket(path: &Path) -> Result<Box<dyn Transport>> {
 
 /// The sockets or pipes to try, in order.
 pub fn usual_sockets() -> Vec<PathBuf> {
-    let names = |folder: PathBuf| (0..10).map(move |number| folder.join(format!("discord-ipc-{number}")));
+    let names =
+        |folder: PathBuf| (0..10).map(move |number| folder.join(format!("discord-ipc-{number}")));
     cfg_select! {
         unix => {
             use std::os::unix::fs::MetadataExt;
@@ -92,16 +93,27 @@ pub fn usual_sockets() -> Vec<PathBuf> {
 /// Discord picks by its own environment, which need not be ours, so all are tried.
 fn folders() -> Vec<PathBuf> {
     let runtime = variable("XDG_RUNTIME_DIR").map(PathBuf::from);
-    let outside_snap =
-        runtime.as_deref().filter(|_| variable("SNAP").is_some()).and_then(Path::parent).map(Path::to_owned);
+    let outside_snap = runtime
+        .as_deref()
+        .filter(|_| variable("SNAP").is_some())
+        .and_then(Path::parent)
+        .map(Path::to_owned);
     let temporary = ["TMPDIR", "TMP", "TEMP"].map(|name| variable(name).map(PathBuf::from));
     let mut bases = Vec::new();
-    for base in [runtime, outside_snap].into_iter().chain(temporary).flatten().chain(["/tmp".into()]) {
+    for base in [runtime, outside_snap]
+        .into_iter()
+        .chain(temporary)
+        .flatten()
+        .chain(["/tmp".into()])
+    {
         if !bases.contains(&base) {
             bases.push(base);
         }
     }
-    bases.iter().flat_map(|base| SANDBOXES.map(|sandbox| base.join(sandbox).components().collect())).collect()
+    bases
+        .iter()
+        .flat_map(|base| SANDBOXES.map(|sandbox| base.join(sandbox).components().collect()))
+        .collect()
 }
 
 pub struct Locator {
@@ -113,11 +125,17 @@ pub struct Locator {
 
 impl Locator {
     pub fn new(socket: Option<String>, relay: Vec<String>) -> Self {
-        Self { socket: socket.map(PathBuf::from), relay, tried: Vec::new() }
+        Self {
+            socket: socket.map(PathBuf::from),
+            relay,
+            tried: Vec::new(),
+        }
     }
 
     fn sockets(&self) -> Vec<PathBuf> {
-        self.socket.clone().map_or_else(usual_sockets, |socket| vec![socket])
+        self.socket
+            .clone()
+            .map_or_else(usual_sockets, |socket| vec![socket])
     }
 
     /// Looking at a named pipe would use it up, so there are none on Windows.
@@ -131,20 +149,37 @@ impl Locator {
     }
 
     fn places(&self) -> Vec<Place> {
-        let found = || (inside_wsl() && self.socket.is_none()).then(relay::find).flatten();
-        let relay = Some(self.relay.clone()).filter(|relay| !relay.is_empty()).or_else(found);
-        self.sockets().into_iter().map(Place::Socket).chain(relay.map(Place::Relay)).collect()
+        let found = || {
+            (inside_wsl() && self.socket.is_none())
+                .then(relay::find)
+                .flatten()
+        };
+        let relay = Some(self.relay.clone())
+            .filter(|relay| !relay.is_empty())
+            .or_else(found);
+        self.sockets()
+            .into_iter()
+            .map(Place::Socket)
+            .chain(relay.map(Place::Relay))
+            .collect()
     }
 
     /// The first success, or else the most telling failure.
-    async fn first<T>(&self, head_start: Duration, attempt: impl AsyncFn(&Place) -> Result<T>) -> Result<T> {
+    async fn first<T>(
+        &self,
+        head_start: Duration,
+        attempt: impl AsyncFn(&Place) -> Result<T>,
+    ) -> Result<T> {
         let places = self.places();
         let (mut waiting, mut running) = (places.iter(), FuturesUnordered::new());
         let mut failure = anyhow!("no Discord socket was found");
         let attempt = &attempt;
         loop {
-            running
-                .extend(waiting.next().map(|place| async move { attempt(place).await.with_context(|| place.name()) }));
+            running.extend(
+                waiting
+                    .next()
+                    .map(|place| async move { attempt(place).await.with_context(|| place.name()) }),
+            );
             tokio::select! {
                 result = running.next() => match result {
                     Some(Ok(found)) => return Ok(found),
@@ -160,7 +195,9 @@ impl Locator {
     pub async fn connect(&mut self, application: &str) -> Result<Link> {
         self.tried = self.stamps();
         self.first(HEAD_START, async |place| {
-            timeout(READY_TIME, place.greet(application)).await.context("it did not answer")?
+            timeout(READY_TIME, place.greet(application))
+                .await
+                .context("it did not answer")?
         })
         .await
     }
@@ -168,9 +205,14 @@ impl Locator {
     /// Names a place where Discord answers.
     pub async fn probe(&self, application: &str) -> Result<String> {
         let answers = async |place: &Place| {
-            if !matches!(timeout(PROBE_TIME, async { place.open().await?.ping().await }).await, Ok(Ok(()))) {
+            if !matches!(
+                timeout(PROBE_TIME, async { place.open().await?.ping().await }).await,
+                Ok(Ok(()))
+            ) {
                 // Not every server answers a ping before the handshake.
-                timeout(PROBE_TIME, place.greet(application)).await.context("it did not answer")??;
+                timeout(PROBE_TIME, place.greet(application))
+                    .await
+                    .context("it did not answer")??;
             }
             Ok(place.name())
         };
@@ -192,14 +234,21 @@ impl Locator {
         if cfg!(windows) {
             return std::future::pending().await;
         }
-        let named =
-            |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"discord-ipc-"));
+        let named = |path: &Path| {
+            path.file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"discord-ipc-"))
+        };
         let own = self.socket.clone();
-        let mut waker =
-            Waker::new(Timing::default(), Interest::Saves, move |path| named(path) || own.as_deref() == Some(path));
+        let mut waker = Waker::new(Timing::default(), Interest::Saves, move |path| {
+            named(path) || own.as_deref() == Some(path)
+        });
         // The first folder is where Discord nearly always is. The others are looked at on the tick.
-        let folder =
-            self.socket.as_deref().and_then(Path::parent).map(Path::to_owned).or_else(|| folders().into_iter().next());
+        let folder = self
+            .socket
+            .as_deref()
+            .and_then(Path::parent)
+            .map(Path::to_owned)
+            .or_else(|| folders().into_iter().next());
         waker.watch(folder.into_iter().collect(), Vec::new());
         while self.stamps().iter().all(|stamp| self.tried.contains(stamp)) {
             waker.wait().await;
@@ -210,5 +259,7 @@ impl Locator {
 }
 
 fn is_absent(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::NotFound)
+    error
+        .downcast_ref::<std::io::Error>()
+        .is_some_and(|error| error.kind() == std::io::ErrorKind::NotFound)
 }

@@ -18,7 +18,9 @@ use ipc::{Link, Reply};
 use jiff::Timestamp;
 use locate::Locator;
 use plugins_api::sys::wake::until;
-use plugins_api::{Application, Card, Check, Delivery, Public, PublicSettings, PublicView, Sink, SinkPlugin};
+use plugins_api::{
+    Application, Card, Check, Delivery, Public, PublicSettings, PublicView, Sink, SinkPlugin,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::time::{Instant, sleep, timeout};
@@ -63,7 +65,11 @@ fn interval<'de, D: serde::Deserializer<'de>>(input: D) -> Result<u64, D::Error>
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { interval_seconds: 4, api_url: "https://discord.com/api/v10".into(), relay: Vec::new() }
+        Self {
+            interval_seconds: 4,
+            api_url: "https://discord.com/api/v10".into(),
+            relay: Vec::new(),
+        }
     }
 }
 
@@ -79,16 +85,21 @@ struct Discord {
 fn create(public: &PublicSettings, application: Application) -> Result<Box<dyn Sink<Public>>> {
     let settings: Settings = public.section()?;
 
-    let id = if application == Application::Cli { &public.cli_application } else { &public.desktop_application };
+    let id = if application == Application::Cli {
+        &public.cli_application
+    } else {
+        &public.desktop_application
+    };
     Ok(Box::new(Discord {
         application,
         interval: Duration::from_secs(settings.interval_seconds),
         locator: Locator::new(public.socket.clone(), settings.relay),
-        images: Images::new(
-            public
-                .own_art
-                .then(|| format!("{}/oauth2/applications/{id}/assets", settings.api_url.trim_end_matches('/'))),
-        ),
+        images: Images::new(public.own_art.then(|| {
+            format!(
+                "{}/oauth2/applications/{id}/assets",
+                settings.api_url.trim_end_matches('/')
+            )
+        })),
         id: id.clone(),
         backoff: FIRST_BACKOFF,
     }))
@@ -107,7 +118,10 @@ struct Desk {
 
 impl Desk {
     fn card(&self) -> Option<&Card> {
-        self.view.card.as_ref().filter(|card| card.application == self.application)
+        self.view
+            .card
+            .as_ref()
+            .filter(|card| card.application == self.application)
     }
 
     fn tell(&mut self, state: Delivery) {
@@ -156,11 +170,19 @@ impl Sink<Public> for Discord {
 
     async fn check(&mut self) -> Vec<Check> {
         let mut checks = vec![match self.locator.probe(&self.id).await {
-            Ok(place) => Check::ok(format!("Discord answers at {place}; application {}", self.id)),
-            Err(error) => Check::warning(format!("Discord is not reachable: {error:#}"), self.locator.advice()),
+            Ok(place) => Check::ok(format!(
+                "Discord answers at {place}; application {}",
+                self.id
+            )),
+            Err(error) => Check::warning(
+                format!("Discord is not reachable: {error:#}"),
+                self.locator.advice(),
+            ),
         }];
         if self.application == Application::Cli && !checks[0].failed() {
-            checks.push(Check::info("if no card shows, turn on sharing in Discord under Settings > Activity Privacy"));
+            checks.push(Check::info(
+                "if no card shows, turn on sharing in Discord under Settings > Activity Privacy",
+            ));
         }
         checks
     }
@@ -177,7 +199,9 @@ impl Discord {
             Err(error) => error,
         };
         desk.may_show = false;
-        desk.tell(Delivery::Unreachable { reason: plugins_api::text::line(&format!("{error:#}")) });
+        desk.tell(Delivery::Unreachable {
+            reason: plugins_api::text::line(&format!("{error:#}")),
+        });
         let pause = self.backoff;
         self.backoff = (pause * 2).min(LONGEST_BACKOFF);
         desk.during(async {
@@ -198,8 +222,9 @@ impl Discord {
         loop {
             let now = Instant::now();
             let wanted = desk.card().map(|card| self.images.vet(card));
-            let urgent =
-                std::mem::replace(&mut hidings, desk.view.hidings) != hidings && wanted != sent && sent.is_some();
+            let urgent = std::mem::replace(&mut hidings, desk.view.hidings) != hidings
+                && wanted != sent
+                && sent.is_some();
             if urgent {
                 exposed = true;
                 reply_due = reply_due.map(|due| due.min(now + URGENT_REPLY_TIME));
@@ -211,11 +236,17 @@ impl Discord {
                 _ if exposed && wanted != sent => Some(now),
                 (None, Some(_)) => {
                     let overlap = || {
-                        if desk.view.card.is_some() { pace::next_card(self.interval).max(now) + OVERLAP } else { now }
+                        if desk.view.card.is_some() {
+                            pace::next_card(self.interval).max(now) + OVERLAP
+                        } else {
+                            now
+                        }
                     };
                     Some(pace::next_update().max(*clear_due.get_or_insert_with(overlap)))
                 }
-                _ if wanted == sent => Some(pace::next_card(self.interval).max(sent_at + HEARTBEAT)),
+                _ if wanted == sent => {
+                    Some(pace::next_card(self.interval).max(sent_at + HEARTBEAT))
+                }
                 _ => Some(pace::next_card(self.interval)),
             };
             let is_due = due.is_some_and(|due| due <= Instant::now());

@@ -16,19 +16,27 @@ struct Budget {
 }
 
 fn budget() -> MutexGuard<'static, Budget> {
-    static BUDGET: Mutex<Budget> = Mutex::new(Budget { updates: VecDeque::new(), last_card: None });
+    static BUDGET: Mutex<Budget> = Mutex::new(Budget {
+        updates: VecDeque::new(),
+        last_card: None,
+    });
     BUDGET.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The earliest time for any update, a clear included.
 pub fn next_update() -> Instant {
-    budget().updates.get(UPDATES - 1).map_or_else(Instant::now, |oldest| *oldest + WINDOW)
+    budget()
+        .updates
+        .get(UPDATES - 1)
+        .map_or_else(Instant::now, |oldest| *oldest + WINDOW)
 }
 
 /// The earliest time for a card.
 pub fn next_card(interval: Duration) -> Instant {
     let any = next_update();
-    budget().last_card.map_or(any, |last| any.max(last + interval))
+    budget()
+        .last_card
+        .map_or(any, |last| any.max(last + interval))
 }
 
 pub fn count(is_card: bool) {

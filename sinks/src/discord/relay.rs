@@ -13,7 +13,10 @@ use super::ipc::Transport;
 use super::locate::{open_socket, usual_sockets};
 
 const NAME: &str = "discord-relay";
-const EXECUTABLES: [&str; 2] = ["codex-discord-rich-presence.exe", "codex-discord-presence.exe"];
+const EXECUTABLES: [&str; 2] = [
+    "codex-discord-rich-presence.exe",
+    "codex-discord-presence.exe",
+];
 
 inventory::submit! {
     Subcommand {
@@ -31,13 +34,19 @@ inventory::submit! {
 
 /// The relay's command: our Windows build, beside this executable or on PATH.
 pub fn find() -> Option<Vec<String>> {
-    let beside = |name| Some(std::env::current_exe().ok()?.with_file_name(name)).filter(|path| path.is_file());
-    let executable = EXECUTABLES.iter().find_map(|name| beside(name).or_else(|| which::which(name).ok()))?;
+    let beside = |name| {
+        Some(std::env::current_exe().ok()?.with_file_name(name)).filter(|path| path.is_file())
+    };
+    let executable = EXECUTABLES
+        .iter()
+        .find_map(|name| beside(name).or_else(|| which::which(name).ok()))?;
     Some(vec![executable.to_str()?.into(), NAME.into()])
 }
 
 pub fn start(command: &[String]) -> Result<Box<dyn Transport>> {
-    let (executable, arguments) = command.split_first().context("the relay's command is empty")?;
+    let (executable, arguments) = command
+        .split_first()
+        .context("the relay's command is empty")?;
     // It ends by itself when its input closes.
     let mut child = program::quiet(executable)
         .args(arguments)
@@ -45,7 +54,10 @@ pub fn start(command: &[String]) -> Result<Box<dyn Transport>> {
         .stderr(Stdio::null())
         .kill_on_drop(false)
         .spawn()?;
-    Ok(Box::new(join(child.stdout.take().context("no output")?, child.stdin.take().context("no input")?)))
+    Ok(Box::new(join(
+        child.stdout.take().context("no output")?,
+        child.stdin.take().context("no input")?,
+    )))
 }
 
 async fn serve(pipe: Option<&PathBuf>) -> Result<ExitCode> {

@@ -38,30 +38,49 @@ impl Agent {
     pub fn new(provider: Provider, process: &ProcessInfo) -> Self {
         let arguments = process.arguments.get(1..).unwrap_or_default();
         let value = |name: &str| {
-            let apart = arguments.iter().skip_while(|word| *word != name).nth(1).map(String::as_str);
+            let apart = arguments
+                .iter()
+                .skip_while(|word| *word != name)
+                .nth(1)
+                .map(String::as_str);
             apart
-                .or_else(|| arguments.iter().find_map(|word| word.strip_prefix(name)?.strip_prefix('=')))
+                .or_else(|| {
+                    arguments
+                        .iter()
+                        .find_map(|word| word.strip_prefix(name)?.strip_prefix('='))
+                })
                 .map(String::from)
         };
-        let path =
-            process.executable.as_ref().map(|path| path.to_string_lossy().replace('\\', "/")).unwrap_or_default();
+        let path = process
+            .executable
+            .as_ref()
+            .map(|path| path.to_string_lossy().replace('\\', "/"))
+            .unwrap_or_default();
         let surface = match () {
             () if path.contains("/Claude/claude-code/") => Surface::Desktop,
             () if path.contains("/extensions/") => Surface::Ide,
             () => Surface::Cli,
         };
-        let moved = value("--cd").or_else(|| value("-C")).filter(|_| provider == Provider::Codex);
+        let moved = value("--cd")
+            .or_else(|| value("-C"))
+            .filter(|_| provider == Provider::Codex);
         Self {
             provider,
             surface,
             pid: process.pid,
             parent: process.parent,
-            folder: process.folder.as_ref().map(|folder| folder.join(moved.unwrap_or_default()).components().collect()),
+            folder: process.folder.as_ref().map(|folder| {
+                folder
+                    .join(moved.unwrap_or_default())
+                    .components()
+                    .collect()
+            }),
             started_at: process.started_at,
             tty: process.tty.clone(),
             signature: BuildHasherDefault::<DefaultHasher>::new().hash_one(arguments),
-            resumes: value("resume")
-                .filter(|id| id.len() == 36 && id.chars().all(|c| c.is_ascii_hexdigit() || c == '-')),
+            resumes: value("resume").filter(|id| {
+                id.len() == 36 && id.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
+            }),
             session_dir: value("--session-dir"),
             profile: value("--profile"),
         }
@@ -93,7 +112,11 @@ pub fn may_be_agent(name: &str) -> bool {
 
 pub fn classify(name: &str, process: &ProcessInfo) -> Option<Agent> {
     let (program, mut arguments) = process.arguments.split_first()?;
-    let path = process.executable.as_ref().map(|path| path.to_string_lossy().replace('\\', "/")).unwrap_or_default();
+    let path = process
+        .executable
+        .as_ref()
+        .map(|path| path.to_string_lossy().replace('\\', "/"))
+        .unwrap_or_default();
     let (provider, commands) = match stem(program) {
         "codex" => (Provider::Codex, CODEX_COMMANDS),
         release if release.starts_with("codex-x86_64") || release.starts_with("codex-aarch64") => {
@@ -103,11 +126,15 @@ pub fn classify(name: &str, process: &ProcessInfo) -> Option<Agent> {
         "claude" if !path.contains("/AnthropicClaude/") && !path.contains("/WindowsApps/") => {
             (Provider::Claude, CLAUDE_COMMANDS)
         }
-        version if is_version(version) && path.contains("/claude/versions/") => (Provider::Claude, CLAUDE_COMMANDS),
+        version if is_version(version) && path.contains("/claude/versions/") => {
+            (Provider::Claude, CLAUDE_COMMANDS)
+        }
         "pi" => (Provider::Pi, PI_COMMANDS),
         "omp" => (Provider::Omp, OMP_COMMANDS),
         "bun" | "node" => {
-            let index = arguments.iter().position(|word| !word.starts_with('-') && word != "run")?;
+            let index = arguments
+                .iter()
+                .position(|word| !word.starts_with('-') && word != "run")?;
             let script = arguments[index].replace('\\', "/");
             arguments = &arguments[index + 1..];
             match () {
@@ -123,10 +150,17 @@ pub fn classify(name: &str, process: &ProcessInfo) -> Option<Agent> {
         }
         _ => return None,
     };
-    let own = &arguments[..arguments.iter().position(|word| word == "--").unwrap_or(arguments.len())];
+    let own = &arguments[..arguments
+        .iter()
+        .position(|word| word == "--")
+        .unwrap_or(arguments.len())];
     let is_chore = |word: &String| {
-        listed("--help -h --version -V -v --smoke-test --claude-in-chrome-mcp --chrome-native-host", word)
-            || ["__omp_worker_", "--codex-run-as", "--type=", "--bg-"].iter().any(|start| word.starts_with(start))
+        listed(
+            "--help -h --version -V -v --smoke-test --claude-in-chrome-mcp --chrome-native-host",
+            word,
+        ) || ["__omp_worker_", "--codex-run-as", "--type=", "--bg-"]
+            .iter()
+            .any(|start| word.starts_with(start))
     };
     let mut words = own.iter();
     let mut command = words.next();
@@ -144,8 +178,14 @@ mod tests {
     #[test]
     fn only_sessions_count() {
         for (arguments, provider) in [
-            (&["/opt/my tools/codex", "explain --help to me"][..], Some(Provider::Codex)),
-            (&["codex", "-m", "update", "exec", "login"], Some(Provider::Codex)),
+            (
+                &["/opt/my tools/codex", "explain --help to me"][..],
+                Some(Provider::Codex),
+            ),
+            (
+                &["codex", "-m", "update", "exec", "login"],
+                Some(Provider::Codex),
+            ),
             (&["codex", "-c", "a=b", "app-server"], None),
             (&["codex", "login"], None),
             (&["codex", "--version"], None),
@@ -155,8 +195,17 @@ mod tests {
             (&["claude bg-spare", "--bg-spare"], None),
             (&["claude", "-p", "update the docs"], Some(Provider::Claude)),
             (&["pi"], Some(Provider::Pi)),
-            (&["node.exe", r"C:\npm\node_modules\@earendil-works\pi-coding-agent\dist\cli.js"], Some(Provider::Pi)),
-            (&["bun", "/home/a/.bun/bin/omp", "--profile", "stats"], Some(Provider::Omp)),
+            (
+                &[
+                    "node.exe",
+                    r"C:\npm\node_modules\@earendil-works\pi-coding-agent\dist\cli.js",
+                ],
+                Some(Provider::Pi),
+            ),
+            (
+                &["bun", "/home/a/.bun/bin/omp", "--profile", "stats"],
+                Some(Provider::Omp),
+            ),
             (&["bun", "/home/a/.bun/bin/omp", "stats"], None),
             (&["bun", "build.ts", "omp"], None),
             (&["omp daemon broker"], None),
@@ -165,7 +214,11 @@ mod tests {
                 arguments: arguments.iter().map(|word| word.to_string()).collect(),
                 ..ProcessInfo::default()
             };
-            assert_eq!(classify("any", &process).map(|agent| agent.provider), provider, "{arguments:?}");
+            assert_eq!(
+                classify("any", &process).map(|agent| agent.provider),
+                provider,
+                "{arguments:?}"
+            );
         }
     }
 }

@@ -89,15 +89,25 @@ struct Identity {
 pub fn read(transcript: &mut Transcript, line: &Line<'_>) -> Result<(), Unreadable> {
     // A result's id comes before its text, so the start of a long line is enough.
     if TOOL_RESULT.find(line.bytes).is_some() && transcript.calls.pending() > 0 {
-        let answered = transcript.calls.pending_ids().filter(|id| memmem::find(line.bytes, id.as_bytes()).is_some());
-        let (answered, at) =
-            (answered.map(String::from).collect::<Vec<_>>(), transcript.state.map(|(_, at)| at).unwrap_or_default());
-        answered.iter().for_each(|id| _ = transcript.calls.finish(id, at));
+        let answered = transcript
+            .calls
+            .pending_ids()
+            .filter(|id| memmem::find(line.bytes, id.as_bytes()).is_some());
+        let (answered, at) = (
+            answered.map(String::from).collect::<Vec<_>>(),
+            transcript.state.map(|(_, at)| at).unwrap_or_default(),
+        );
+        answered
+            .iter()
+            .for_each(|id| _ = transcript.calls.finish(id, at));
         if !answered.is_empty() {
             return Ok(());
         }
     }
-    let starts_with = |key: &Finder<'_>| key.find(&line.bytes[..line.bytes.len().min(2048)]).is_some();
+    let starts_with = |key: &Finder<'_>| {
+        key.find(&line.bytes[..line.bytes.len().min(2048)])
+            .is_some()
+    };
     if !(line.may_contain(&ASSISTANT)
         || starts_with(&COMPACTED)
         || transcript.model.is_none() && starts_with(&MODEL_ID))
@@ -109,12 +119,22 @@ pub fn read(transcript: &mut Transcript, line: &Line<'_>) -> Result<(), Unreadab
     if let Some(compaction) = entry.compact_metadata.take() {
         transcript.context = compaction.post_tokens;
     }
-    if let Some(id) = entry.attachment.take().and_then(|attachment| attachment.identity?.model_id) {
+    if let Some(id) = entry
+        .attachment
+        .take()
+        .and_then(|attachment| attachment.identity?.model_id)
+    {
         transcript.model.get_or_insert(text::name(&id));
     }
-    match entry.message.take().filter(|_| entry.r#type.as_deref() == Some("assistant")) {
+    match entry
+        .message
+        .take()
+        .filter(|_| entry.r#type.as_deref() == Some("assistant"))
+    {
         // Made up by Claude Code after a resume or an error, with no usage.
-        Some(message) if message.model.as_deref() != Some("<synthetic>") => reply(transcript, entry, message),
+        Some(message) if message.model.as_deref() != Some("<synthetic>") => {
+            reply(transcript, entry, message)
+        }
         _ => {}
     }
     Ok(())
@@ -127,13 +147,21 @@ fn reply(transcript: &mut Transcript, entry: Entry, message: Message) {
     // parent is read. After `/clear` the origin differs too, but has no such ids.
     if entry.forked_from.is_some() || entry.request_session_id.as_ref().is_some_and(is_other) {
         transcript.disown_reply(&id);
-    } else if let Some(origin) = entry.origin.filter(|origin| is_other(origin) && !origin.contains(['/', '\\'])) {
+    } else if let Some(origin) = entry
+        .origin
+        .filter(|origin| is_other(origin) && !origin.contains(['/', '\\']))
+    {
         transcript.disown_session(origin);
     }
     let usage = message.usage.unwrap_or_default();
-    let (cached, written) =
-        (usage.cache_read_input_tokens.unwrap_or(0), usage.cache_creation_input_tokens.unwrap_or(0));
-    let input = usage.input_tokens.saturating_add(cached).saturating_add(written);
+    let (cached, written) = (
+        usage.cache_read_input_tokens.unwrap_or(0),
+        usage.cache_creation_input_tokens.unwrap_or(0),
+    );
+    let input = usage
+        .input_tokens
+        .saturating_add(cached)
+        .saturating_add(written);
     let fast = usage.speed.as_deref() == Some("fast");
     let response = Response {
         tier: if fast { Tier::Fast } else { Tier::Standard },
@@ -142,14 +170,26 @@ fn reply(transcript: &mut Transcript, entry: Entry, message: Message) {
             cached,
             written,
             usage.output_tokens,
-            usage.output_tokens_details.unwrap_or_default().thinking_tokens,
+            usage
+                .output_tokens_details
+                .unwrap_or_default()
+                .thinking_tokens,
         ),
-        cache_write_hour: usage.cache_creation.unwrap_or_default().ephemeral_1h_input_tokens,
+        cache_write_hour: usage
+            .cache_creation
+            .unwrap_or_default()
+            .ephemeral_1h_input_tokens,
         recorded: None,
     };
     let is_new = transcript.bill(&id, message.model.clone(), response);
-    let at = entry.timestamp.or(transcript.state.map(|(_, at)| at)).unwrap_or_default();
-    let kind = if matches!(message.stop_reason.as_deref(), Some("end_turn" | "stop_sequence")) {
+    let at = entry
+        .timestamp
+        .or(transcript.state.map(|(_, at)| at))
+        .unwrap_or_default();
+    let kind = if matches!(
+        message.stop_reason.as_deref(),
+        Some("end_turn" | "stop_sequence")
+    ) {
         Kind::Waiting
     } else {
         Kind::Thinking
@@ -163,8 +203,10 @@ fn reply(transcript: &mut Transcript, entry: Entry, message: Message) {
     transcript.state = Some((kind, at));
     transcript.begin_calls(message.content, at);
     if input > 0 {
-        (transcript.model, transcript.effort) =
-            (message.model.as_deref().map(text::name), entry.effort.as_deref().map(text::name));
+        (transcript.model, transcript.effort) = (
+            message.model.as_deref().map(text::name),
+            entry.effort.as_deref().map(text::name),
+        );
         (transcript.context, transcript.fast) = (Some(input), fast);
     }
 }

@@ -21,8 +21,8 @@ use classify::Agent;
 use plugins_api::sys::folder::{Folders, Recorded};
 use plugins_api::sys::wake::{Changes, Interest, Waker};
 use plugins_api::{
-    Action, Check, Claim, Context, Depth, Kind, Liveness, Process, Progress, Provider, Report, Source, SourcePlugin,
-    Standing, Witness, label,
+    Action, Check, Claim, Context, Depth, Kind, Liveness, Process, Progress, Provider, Report,
+    Source, SourcePlugin, Standing, Witness, label,
 };
 use scan::Scanner;
 use schemars::JsonSchema;
@@ -49,7 +49,10 @@ struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { transcripts: true, proc_root: None }
+        Self {
+            transcripts: true,
+            proc_root: None,
+        }
     }
 }
 
@@ -81,7 +84,8 @@ fn create(context: &Context) -> Result<Box<dyn Source>> {
     let settings: Settings = context.config().section(NAME)?;
     let ours = |path: &std::path::Path| {
         let in_folder = |name| path.parent().is_some_and(|folder| folder.ends_with(name));
-        path.extension().is_some_and(|extension| extension == "jsonl")
+        path.extension()
+            .is_some_and(|extension| extension == "jsonl")
             || in_folder("sessions")
             || in_folder("terminal-sessions")
     };
@@ -96,7 +100,10 @@ fn create(context: &Context) -> Result<Box<dyn Source>> {
         links: HashMap::new(),
         transcripts: HashMap::new(),
         folders: Folders::default(),
-        changes: Changes { lost: true, ..Changes::default() },
+        changes: Changes {
+            lost: true,
+            ..Changes::default()
+        },
         first: true,
         partial: false,
     }))
@@ -109,14 +116,17 @@ impl Agents {
         self.claude.discover(&mut self.agents, &mut self.scanner);
         self.links.clear();
         omp::link_by_breadcrumb(&self.context, &self.agents, &mut self.links);
-        self.matcher.link(&self.agents, &mut self.links, |agent| match agent.provider {
-            Provider::Pi => pi::session_folders(&self.context, agent),
-            _ => omp::session_folders(&self.context, agent),
+        self.matcher.link(&self.agents, &mut self.links, |agent| {
+            match agent.provider {
+                Provider::Pi => pi::session_folders(&self.context, agent),
+                _ => omp::session_folders(&self.context, agent),
+            }
         });
         // A launcher runs the real program with its own arguments.
         let launched = |parent: &Agent| {
             self.agents.iter().any(|child| {
-                child.parent == parent.pid && (child.provider, child.signature) == (parent.provider, parent.signature)
+                child.parent == parent.pid
+                    && (child.provider, child.signature) == (parent.provider, parent.signature)
             })
         };
         let launchers: Vec<u32> = self
@@ -140,10 +150,10 @@ impl Agents {
             provider: agent.provider,
             standing: Standing::Process,
             surface: Some(agent.surface),
-            folder: agent
-                .folder
-                .as_deref()
-                .map(|folder| self.folders.get(&folder.to_string_lossy(), &Recorded::default())),
+            folder: agent.folder.as_deref().map(|folder| {
+                self.folders
+                    .get(&folder.to_string_lossy(), &Recorded::default())
+            }),
             started_at: Some(agent.started_at),
             liveness: Liveness::Live,
             process: Process::Terminal(agent.pid),
@@ -152,15 +162,20 @@ impl Agents {
         };
         let Some(link) = link else { return claim };
         (claim.id, claim.standing) = (link.id, Standing::Session);
-        if let Some((modified, path)) =
-            link.transcript.and_then(|path| Some((path.metadata().ok()?.modified().ok()?, path)))
+        if let Some((modified, path)) = link
+            .transcript
+            .and_then(|path| Some((path.metadata().ok()?.modified().ok()?, path)))
         {
             claim.transcript = Some(path.to_string_lossy().into_owned());
-            claim.title = (agent.provider == Provider::Omp).then(|| omp::title(&path)).flatten();
+            claim.title = (agent.provider == Provider::Omp)
+                .then(|| omp::title(&path))
+                .flatten();
             if self.settings.transcripts {
                 let old = self.transcripts.remove(&path);
                 let transcripts = kept.entry(path.clone()).or_insert_with(|| {
-                    old.unwrap_or_else(|| Transcripts::new(agent.provider, path, self.context.depth))
+                    old.unwrap_or_else(|| {
+                        Transcripts::new(agent.provider, path, self.context.depth)
+                    })
                 });
                 transcripts.refresh(budget);
                 transcripts.describe(&mut claim, agent.started_at);
@@ -170,10 +185,14 @@ impl Agents {
         }
         self.claude.describe(agent.pid, &mut claim);
         if let Some(at) = claim.last_activity.filter(|_| claim.progress.is_empty()) {
-            claim.progress.push(Progress::new(Witness::Files, Kind::Idle, at));
+            claim
+                .progress
+                .push(Progress::new(Witness::Files, Kind::Idle, at));
         }
-        claim.title =
-            claim.title.map(|title| plugins_api::text::clean(&title, LONGEST_TITLE)).filter(|title| !title.is_empty());
+        claim.title = claim
+            .title
+            .map(|title| plugins_api::text::clean(&title, LONGEST_TITLE))
+            .filter(|title| !title.is_empty());
         claim
     }
 
@@ -183,14 +202,20 @@ impl Agents {
         folders.extend(omp::breadcrumb_folders(&self.context));
         folders.push(pi::default_root(&self.context));
         folders.extend(self.matcher.searched.iter().cloned());
-        let links = self
-            .agents
-            .iter()
-            .filter_map(|agent| self.claude.link(agent.pid).or_else(|| self.links.get(&agent.pid).cloned()));
+        let links = self.agents.iter().filter_map(|agent| {
+            self.claude
+                .link(agent.pid)
+                .or_else(|| self.links.get(&agent.pid).cloned())
+        });
         folders.extend(links.filter_map(|link| Some(link.transcript?.parent()?.to_owned())));
-        folders.extend(self.transcripts.values().flat_map(Transcripts::helper_folders));
+        folders.extend(
+            self.transcripts
+                .values()
+                .flat_map(Transcripts::helper_folders),
+        );
         self.waker.watch(folders, Vec::new());
-        self.waker.watch_exits(self.agents.iter().map(|agent| agent.pid));
+        self.waker
+            .watch_exits(self.agents.iter().map(|agent| agent.pid));
     }
 }
 
@@ -198,7 +223,9 @@ impl Agents {
 impl Source for Agents {
     async fn read(&mut self) -> Result<Report> {
         let changes = std::mem::take(&mut self.changes);
-        let known = |path: &PathBuf| self.claude.reads(path) || self.transcripts.values().any(|own| own.follows(path));
+        let known = |path: &PathBuf| {
+            self.claude.reads(path) || self.transcripts.values().any(|own| own.follows(path))
+        };
         let unknown_file = !changes.paths.iter().all(known);
         if changes.due || changes.lost || changes.exited || unknown_file {
             self.folders.forget_all();
@@ -210,14 +237,27 @@ impl Source for Agents {
         let mut budget = Budget::new(self.context.depth, std::mem::take(&mut self.first));
         let (mut report, mut kept) = (Report::default(), HashMap::new());
         for agent in self.agents.clone() {
-            let link = self.claude.link(agent.pid).or_else(|| self.links.get(&agent.pid).cloned());
-            report.sessions.push(self.claim(&agent, link, &mut budget, &mut kept));
+            let link = self
+                .claude
+                .link(agent.pid)
+                .or_else(|| self.links.get(&agent.pid).cloned());
+            report
+                .sessions
+                .push(self.claim(&agent, link, &mut budget, &mut kept));
         }
         self.transcripts = kept;
-        self.partial = self.context.depth == Depth::Whole && !self.transcripts.values().all(Transcripts::is_exact);
-        report.problems = self.transcripts.values().flat_map(Transcripts::problems).collect();
+        self.partial = self.context.depth == Depth::Whole
+            && !self.transcripts.values().all(Transcripts::is_exact);
+        report.problems = self
+            .transcripts
+            .values()
+            .flat_map(Transcripts::problems)
+            .collect();
         report.problems.sort_by(|a, b| a.message.cmp(&b.message));
-        Ok(Report { partial: self.partial, ..report })
+        Ok(Report {
+            partial: self.partial,
+            ..report
+        })
     }
 
     async fn changed(&mut self) -> Result<()> {
@@ -229,15 +269,30 @@ impl Source for Agents {
     }
 
     async fn act(&mut self, action: &Action) -> Option<Result<String>> {
-        let Action::Focus { host: None, pid, project, .. } = action else { return None };
-        let lineage = pid.map(|pid| self.scanner.table.lineage(pid)).filter(|lineage| !lineage.is_empty());
-        Some(match lineage.context("no running process is known for this session") {
-            Ok(lineage) => crate::focus::focus(&lineage, project.as_deref()).await,
-            Err(error) => Err(error),
-        })
+        let Action::Focus {
+            host: None,
+            pid,
+            project,
+            ..
+        } = action
+        else {
+            return None;
+        };
+        let lineage = pid
+            .map(|pid| self.scanner.table.lineage(pid))
+            .filter(|lineage| !lineage.is_empty());
+        Some(
+            match lineage.context("no running process is known for this session") {
+                Ok(lineage) => crate::focus::focus(&lineage, project.as_deref()).await,
+                Err(error) => Err(error),
+            },
+        )
     }
 
     async fn check(&mut self, report: &Report) -> Vec<Check> {
-        vec![Check::ok(format!("{} running", label::count(report.sessions.len() as u64, "agent")))]
+        vec![Check::ok(format!(
+            "{} running",
+            label::count(report.sessions.len() as u64, "agent")
+        ))]
     }
 }

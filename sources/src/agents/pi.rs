@@ -9,7 +9,10 @@ use serde::Deserialize;
 use super::classify::Agent;
 
 fn agent_folder(context: &Context) -> PathBuf {
-    variable("PI_CODING_AGENT_DIR").map_or_else(|| context.home.join(".pi/agent"), |folder| context.expand(&folder))
+    variable("PI_CODING_AGENT_DIR").map_or_else(
+        || context.home.join(".pi/agent"),
+        |folder| context.expand(&folder),
+    )
 }
 
 pub fn default_root(context: &Context) -> PathBuf {
@@ -18,7 +21,10 @@ pub fn default_root(context: &Context) -> PathBuf {
 
 /// `--home-dev-shop--`.
 pub fn bucket(cwd: &Path) -> String {
-    format!("--{}--", flatten(cwd.to_string_lossy().trim_start_matches(['/', '\\'])))
+    format!(
+        "--{}--",
+        flatten(cwd.to_string_lossy().trim_start_matches(['/', '\\']))
+    )
 }
 
 pub fn flatten(path: &str) -> String {
@@ -27,8 +33,15 @@ pub fn flatten(path: &str) -> String {
 
 /// Folders that hold session files directly, named on the command line or in our own environment.
 pub fn chosen_folders(context: &Context, agent: &Agent, cwd: &Path) -> Vec<PathBuf> {
-    let named = [agent.session_dir.clone(), variable("PI_CODING_AGENT_SESSION_DIR")];
-    named.iter().flatten().map(|folder| cwd.join(context.expand(folder))).collect()
+    let named = [
+        agent.session_dir.clone(),
+        variable("PI_CODING_AGENT_SESSION_DIR"),
+    ];
+    named
+        .iter()
+        .flatten()
+        .map(|folder| cwd.join(context.expand(folder)))
+        .collect()
 }
 
 /// All that may apply, since our environment need not be the process's.
@@ -39,12 +52,21 @@ pub fn session_folders(context: &Context, agent: &Agent) -> Vec<PathBuf> {
         folder: Option<String>,
     }
 
-    let Some(cwd) = &agent.folder else { return Vec::new() };
+    let Some(cwd) = &agent.folder else {
+        return Vec::new();
+    };
     let settings = [cwd.join(".pi"), agent_folder(context)];
-    let configured =
-        settings.iter().find_map(|folder| files::read_json::<Settings>(&folder.join("settings.json"))?.folder);
+    let configured = settings
+        .iter()
+        .find_map(|folder| files::read_json::<Settings>(&folder.join("settings.json"))?.folder);
     let mut folders = chosen_folders(context, agent, cwd);
     folders.extend(configured.map(|folder| cwd.join(context.expand(&folder))));
-    folders.extend([default_root(context), context.home.join(".pi/agent/sessions")].map(|root| root.join(bucket(cwd))));
+    folders.extend(
+        [
+            default_root(context),
+            context.home.join(".pi/agent/sessions"),
+        ]
+        .map(|root| root.join(bucket(cwd))),
+    );
     folders
 }

@@ -75,8 +75,16 @@ struct RecordedCost {
 
 impl Usage {
     fn response(&self) -> Response {
-        let input = self.input.saturating_add(self.cache_read).saturating_add(self.cache_write);
-        let RecordedCost { output, cache_read, cache_write, total } = self.cost;
+        let input = self
+            .input
+            .saturating_add(self.cache_read)
+            .saturating_add(self.cache_write);
+        let RecordedCost {
+            output,
+            cache_read,
+            cache_write,
+            total,
+        } = self.cost;
         let cost = Cost {
             input: (total - output - cache_read - cache_write).max(0.0),
             cached_input: cache_read,
@@ -96,20 +104,39 @@ impl Usage {
 pub fn read(transcript: &mut Transcript, line: &Line<'_>) -> Result<(), Unreadable> {
     let mut entry: Entry = line.parse()?;
     // OMP writes `provider/id`.
-    let named = entry.model.as_deref().map(|id| text::name(id.split_once('/').map_or(id, |(_, id)| id)));
+    let named = entry
+        .model
+        .as_deref()
+        .map(|id| text::name(id.split_once('/').map_or(id, |(_, id)| id)));
     let message = entry.message.as_mut();
     let (id, model, usage) = match message {
         // A task's usage is in its own file.
         Some(message) if message.tool_name.as_deref() == Some("task") => (None, None, None),
-        Some(message) => (message.response_id.take(), message.model.clone(), message.usage.take()),
+        Some(message) => (
+            message.response_id.take(),
+            message.model.clone(),
+            message.usage.take(),
+        ),
         None => (None, named.clone(), entry.usage.take()),
     };
-    let response = usage.map(|usage| usage.response()).filter(|response| response.tokens.total > 0);
-    if let Some(response) =
-        response.filter(|_| transcript.forked_at.is_none_or(|forked| entry.timestamp >= Some(forked)))
-    {
+    let response = usage
+        .map(|usage| usage.response())
+        .filter(|response| response.tokens.total > 0);
+    if let Some(response) = response.filter(|_| {
+        transcript
+            .forked_at
+            .is_none_or(|forked| entry.timestamp >= Some(forked))
+    }) {
         // Some providers give no response id, or always the same one.
-        let id = format!("{:?}{id:?}{}", entry.id, if entry.id.is_none() { line.span.offset } else { 0 });
+        let id = format!(
+            "{:?}{id:?}{}",
+            entry.id,
+            if entry.id.is_none() {
+                line.span.offset
+            } else {
+                0
+            }
+        );
         transcript.bill(&id, model.or_else(|| transcript.model.clone()), response);
     }
     let at = entry.timestamp.unwrap_or_default();
@@ -122,34 +149,64 @@ pub fn read(transcript: &mut Transcript, line: &Line<'_>) -> Result<(), Unreadab
         "session_info" | "title_change" => transcript.title = entry.name,
         "model_change" => transcript.model = named.or(transcript.model.take()),
         "thinking_level_change" => {
-            transcript.effort = entry.thinking_level.as_deref().filter(|level| *level != "off").map(text::name)
+            transcript.effort = entry
+                .thinking_level
+                .as_deref()
+                .filter(|level| *level != "off")
+                .map(text::name)
         }
         "compaction" => transcript.context = None,
         "custom" if entry.custom_type.as_deref() == Some("session_exit") => {
             transcript.calls.abandon();
-            transcript.state.iter_mut().for_each(|(kind, _)| *kind = Kind::Waiting);
+            transcript
+                .state
+                .iter_mut()
+                .for_each(|(kind, _)| *kind = Kind::Waiting);
         }
-        _ => entry.message.into_iter().for_each(|message| follow(transcript, message, response, at)),
+        _ => entry
+            .message
+            .into_iter()
+            .for_each(|message| follow(transcript, message, response, at)),
     }
     Ok(())
 }
 
-fn follow(transcript: &mut Transcript, message: Message, response: Option<Response>, at: Timestamp) {
+fn follow(
+    transcript: &mut Transcript,
+    message: Message,
+    response: Option<Response>,
+    at: Timestamp,
+) {
     let kind = match message.role.as_str() {
         "user" => {
             transcript.calls.abandon();
             Kind::Thinking
         }
         "toolResult" => {
-            transcript.calls.finish(&message.tool_call_id.unwrap_or_default(), at);
+            transcript
+                .calls
+                .finish(&message.tool_call_id.unwrap_or_default(), at);
             // An OMP subagent ends by calling this tool.
-            if message.tool_name.as_deref() == Some("yield") { Kind::Waiting } else { Kind::Thinking }
+            if message.tool_name.as_deref() == Some("yield") {
+                Kind::Waiting
+            } else {
+                Kind::Thinking
+            }
         }
         "assistant" => {
             transcript.calls.abandon();
-            transcript.model = message.model.as_deref().map(text::name).or(transcript.model.take());
-            let stated = message.context_snapshot.and_then(|snapshot| snapshot.prompt_tokens).filter(|&used| used > 0);
-            transcript.context = stated.or(response.map(|response| response.tokens.input)).or(transcript.context);
+            transcript.model = message
+                .model
+                .as_deref()
+                .map(text::name)
+                .or(transcript.model.take());
+            let stated = message
+                .context_snapshot
+                .and_then(|snapshot| snapshot.prompt_tokens)
+                .filter(|&used| used > 0);
+            transcript.context = stated
+                .or(response.map(|response| response.tokens.input))
+                .or(transcript.context);
             if message.stop_reason.as_deref() == Some("toolUse") {
                 transcript.begin_calls(message.content, at);
                 Kind::Thinking

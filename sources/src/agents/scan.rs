@@ -26,7 +26,12 @@ pub struct Scanner {
 
 impl Scanner {
     pub fn new(root: Option<PathBuf>) -> Self {
-        Self { table: Table::new(root), listed: HashMap::new(), last_pids: Default::default(), scans: 0 }
+        Self {
+            table: Table::new(root),
+            listed: HashMap::new(),
+            last_pids: Default::default(),
+            scans: 0,
+        }
     }
 
     /// The pids that are still new, if the system tells and they have not wrapped.
@@ -34,19 +39,38 @@ impl Scanner {
         let newest = self.table.last_pid();
         let oldest = std::mem::replace(&mut self.last_pids[0], newest);
         self.last_pids.rotate_left(1);
-        oldest.zip(newest).filter(|(oldest, newest)| oldest <= newest).map(|(oldest, newest)| oldest + 1..=newest)
+        oldest
+            .zip(newest)
+            .filter(|(oldest, newest)| oldest <= newest)
+            .map(|(oldest, newest)| oldest + 1..=newest)
     }
 
     /// Lists the table again, unless it is cheaper to see that no new pid is an agent's.
     fn list(&mut self, thorough: bool) {
         let new = self.new_pids();
-        let few = new.clone().filter(|new| new.clone().nth(self.listed.len()).is_none());
+        let few = new
+            .clone()
+            .filter(|new| new.clone().nth(self.listed.len()).is_none());
         let mut suspect = |pid| self.table.name(pid).is_some_and(|name| may_be_agent(&name));
-        if thorough || self.scans.is_multiple_of(ROUND) || few.is_none_or(|mut few| few.any(&mut suspect)) {
+        if thorough
+            || self.scans.is_multiple_of(ROUND)
+            || few.is_none_or(|mut few| few.any(&mut suspect))
+        {
             let before = std::mem::take(&mut self.listed);
             let reused = |pid: &u32| new.as_ref().is_some_and(|new| new.contains(pid));
-            let looks = |pid| before.get(&pid).copied().filter(|_| !reused(&pid)).unwrap_or(0);
-            self.listed = self.table.pids().into_iter().map(|pid| (pid, looks(pid))).collect();
+            let looks = |pid| {
+                before
+                    .get(&pid)
+                    .copied()
+                    .filter(|_| !reused(&pid))
+                    .unwrap_or(0)
+            };
+            self.listed = self
+                .table
+                .pids()
+                .into_iter()
+                .map(|pid| (pid, looks(pid)))
+                .collect();
         }
     }
 
@@ -55,8 +79,12 @@ impl Scanner {
         self.list(thorough);
         let mut agents = Vec::new();
         for (&pid, looks) in &mut self.listed {
-            let look = thorough || *looks < LOOKS_WHILE_NEW || (pid + self.scans).is_multiple_of(ROUND);
-            let name = look.then(|| self.table.name(pid)).flatten().filter(|name| may_be_agent(name));
+            let look =
+                thorough || *looks < LOOKS_WHILE_NEW || (pid + self.scans).is_multiple_of(ROUND);
+            let name = look
+                .then(|| self.table.name(pid))
+                .flatten()
+                .filter(|name| may_be_agent(name));
             let agent = name.and_then(|name| classify(&name, &self.table.inspect(pid)?));
             *looks = match agent {
                 Some(_) => 0,
@@ -88,7 +116,10 @@ mod tests {
         let begin = |pid: u32, name: &str| {
             write(format!("{pid}/comm"), name);
             write(format!("{pid}/cmdline"), name);
-            write(format!("{pid}/stat"), &format!("{pid} ({name}) S{}", " 1".repeat(20)));
+            write(
+                format!("{pid}/stat"),
+                &format!("{pid} ({name}) S{}", " 1".repeat(20)),
+            );
             write("sys/kernel/ns_last_pid".into(), &pid.to_string());
         };
         write("uptime".into(), "9.0 9.0");

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use plugins_api::sys::files;
 use plugins_api::{
-    Activity, Check, Claim, ContextUse, Depth, Kind, Ledger, Progress, Provider, Response, SubagentWork, Witness,
-    catalog,
+    Activity, Check, Claim, ContextUse, Depth, Kind, Ledger, Progress, Provider, Response,
+    SubagentWork, Witness, catalog,
 };
 use serde::de::{IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -90,12 +90,23 @@ impl Transcript {
     pub fn bill(&mut self, id: &str, model: Option<String>, response: Response) -> bool {
         let id = digest(id);
         if self.seen.insert(id) {
-            self.open.push_back(Reply { id, model, response });
-        } else if let Some(open) = self.open.iter_mut().rev().take(OPEN_REPLIES).find(|open| open.id == id) {
+            self.open.push_back(Reply {
+                id,
+                model,
+                response,
+            });
+        } else if let Some(open) = self
+            .open
+            .iter_mut()
+            .rev()
+            .take(OPEN_REPLIES)
+            .find(|open| open.id == id)
+        {
             open.response = response;
         }
-        if let Some(reply) =
-            (!self.is_helper && self.open.len() > OPEN_REPLIES).then(|| self.open.pop_front()).flatten()
+        if let Some(reply) = (!self.is_helper && self.open.len() > OPEN_REPLIES)
+            .then(|| self.open.pop_front())
+            .flatten()
         {
             self.closed.record(reply.model.as_deref(), reply.response);
         }
@@ -110,9 +121,15 @@ impl Transcript {
     /// Never counts the replies of `session`, whose transcript lies beside this one.
     pub fn disown_session(&mut self, session: String) {
         let path = self.path.with_file_name(format!("{session}.jsonl"));
-        if self.ancestors.as_mut().is_some_and(|known| known.len() < MOST_ANCESTORS && known.insert(session)) {
-            let mut tail =
-                Tail::new(path, |path| Self { ancestors: None, ..Self::new(claude_lines::read, path, false) });
+        if self
+            .ancestors
+            .as_mut()
+            .is_some_and(|known| known.len() < MOST_ANCESTORS && known.insert(session))
+        {
+            let mut tail = Tail::new(path, |path| Self {
+                ancestors: None,
+                ..Self::new(claude_lines::read, path, false)
+            });
             tail.refresh(&mut Budget::unlimited());
             self.seen.extend(&tail.parser().seen);
         }
@@ -131,7 +148,8 @@ impl Transcript {
             if !self.calls.pending_ids().any(|pending| pending == id) {
                 let own_folder = block.input.as_ref().and_then(|input| input.cwd.as_str());
                 let folders = own_folder.into_iter().chain(self.cwd.as_deref());
-                self.calls.begin(id, folders.fold(block.activity(), Activity::in_folder), at);
+                self.calls
+                    .begin(id, folders.fold(block.activity(), Activity::in_folder), at);
             }
         }
     }
@@ -196,14 +214,24 @@ impl Block {
     fn activity(&self) -> Activity {
         let input = self.input.as_ref();
         let path = input.and_then(|input| {
-            [&input.file_path, &input.notebook_path, &input.path].into_iter().find_map(Value::as_str)
+            [&input.file_path, &input.notebook_path, &input.path]
+                .into_iter()
+                .find_map(Value::as_str)
         });
-        match self.name.as_deref().unwrap_or_default().to_ascii_lowercase().as_str() {
+        match self
+            .name
+            .as_deref()
+            .unwrap_or_default()
+            .to_ascii_lowercase()
+            .as_str()
+        {
             "read" => on_file(Kind::Reading, path),
             "edit" | "multiedit" | "write" | "notebookedit" => on_file(Kind::Editing, path),
-            "bash" | "powershell" => {
-                shell::summarize(input.and_then(|input| input.command.as_str()).unwrap_or_default())
-            }
+            "bash" | "powershell" => shell::summarize(
+                input
+                    .and_then(|input| input.command.as_str())
+                    .unwrap_or_default(),
+            ),
             "grep" | "glob" | "find" | "ls" | "search" => Kind::Searching.into(),
             "websearch" | "webfetch" | "web_search" | "fetch" => web_search(),
             "askuserquestion" | "ask" => Kind::Waiting.into(),
@@ -234,7 +262,10 @@ impl<'de> Deserialize<'de> for Content {
             fn visit_seq<A: SeqAccess<'de>>(self, mut blocks: A) -> Result<Content, A::Error> {
                 let mut calls = Vec::new();
                 while let Some(block) = blocks.next_element::<Block>()? {
-                    calls.extend(matches!(block.r#type.as_deref(), Some("tool_use" | "toolCall")).then_some(block));
+                    calls.extend(
+                        matches!(block.r#type.as_deref(), Some("tool_use" | "toolCall"))
+                            .then_some(block),
+                    );
                     if calls.len() == 64 {
                         while blocks.next_element::<IgnoredAny>()?.is_some() {}
                         break;
@@ -266,7 +297,9 @@ impl Transcripts {
                 ancestors: None,
                 ..Transcript::new(claude_lines::read, path, false)
             }),
-            Provider::Claude => Tail::new(path, |path| Transcript::new(claude_lines::read, path, false)),
+            Provider::Claude => Tail::new(path, |path| {
+                Transcript::new(claude_lines::read, path, false)
+            }),
             _ => Tail::new(path, |path| Transcript::new(pi_lines::read, path, false)),
         };
         Self {
@@ -306,7 +339,9 @@ impl Transcripts {
         if self.depth == Depth::Whole || self.provider != Provider::Claude {
             self.find_helpers();
         }
-        self.helpers.values_mut().for_each(|helper| changed |= helper.refresh(budget));
+        self.helpers
+            .values_mut()
+            .for_each(|helper| changed |= helper.refresh(budget));
         self.helpers.retain(|_, helper| !helper.is_missing());
         if changed || self.usage.is_none() {
             self.add_up();
@@ -315,18 +350,31 @@ impl Transcripts {
 
     fn find_helpers(&mut self) {
         let beside = self.main.path().with_extension("");
-        self.folders = vec![if self.provider == Provider::Claude { beside.join("subagents") } else { beside }];
+        self.folders = vec![if self.provider == Provider::Claude {
+            beside.join("subagents")
+        } else {
+            beside
+        }];
         let mut searched = 0;
-        while let Some(folder) = self.folders.get(searched).filter(|_| searched < 64).cloned() {
+        while let Some(folder) = self
+            .folders
+            .get(searched)
+            .filter(|_| searched < 64)
+            .cloned()
+        {
             searched += 1;
             for path in files::list(&folder).take(MOST_HELPERS) {
                 match path.extension() {
-                    Some(extension) if extension == "jsonl" && !self.helpers.contains_key(&path) => {
+                    Some(extension)
+                        if extension == "jsonl" && !self.helpers.contains_key(&path) =>
+                    {
                         let tail = match self.provider {
-                            Provider::Claude => {
-                                Tail::new(path.clone(), |path| Transcript::new(claude_lines::read, path, true))
-                            }
-                            _ => Tail::new(path.clone(), |path| Transcript::new(pi_lines::read, path, true)),
+                            Provider::Claude => Tail::new(path.clone(), |path| {
+                                Transcript::new(claude_lines::read, path, true)
+                            }),
+                            _ => Tail::new(path.clone(), |path| {
+                                Transcript::new(pi_lines::read, path, true)
+                            }),
                         };
                         self.helpers.insert(path, tail);
                     }
@@ -347,12 +395,19 @@ impl Transcripts {
         self.elsewhere.clear();
         for helper in self.helpers.values().map(Tail::parser) {
             let mut usage = Ledger::default();
-            for reply in helper.open.iter().filter(|reply| !main.seen.contains(&reply.id) && counted.insert(reply.id)) {
+            for reply in helper
+                .open
+                .iter()
+                .filter(|reply| !main.seen.contains(&reply.id) && counted.insert(reply.id))
+            {
                 usage.record(reply.model.as_deref(), reply.response);
             }
             total.absorb(&usage);
             if !helper.visited.is_subset(&main.visited) {
-                self.elsewhere.push(SubagentWork { visited: helper.visited.clone(), usage });
+                self.elsewhere.push(SubagentWork {
+                    visited: helper.visited.clone(),
+                    usage,
+                });
             }
         }
         self.usage = (self.depth == Depth::Whole && self.is_exact()).then_some(total);
@@ -370,22 +425,37 @@ impl Transcripts {
             })
         };
         let of_helpers = self.helpers.iter().filter_map(|(path, tail)| {
-            Some(Progress { thread: Some(path.to_string_lossy().into()), ..current(tail)? })
+            Some(Progress {
+                thread: Some(path.to_string_lossy().into()),
+                ..current(tail)?
+            })
         });
         claim.progress = current(&self.main).into_iter().chain(of_helpers).collect();
         claim.last_activity = claim.progress.iter().map(|progress| progress.at).max();
-        claim.progress.retain(|progress| progress.thread.is_none() || progress.activity.kind.is_working());
+        claim
+            .progress
+            .retain(|progress| progress.thread.is_none() || progress.activity.kind.is_working());
         claim.visited = main.visited.clone();
         claim.is_skimmed = !self.main.is_exact();
         claim.subagents_elsewhere = self.elsewhere.clone();
         claim.resumed_at = Some(process_start);
         claim.started_at = main.started_at.or(claim.started_at);
         claim.title = claim.title.take().or_else(|| main.title.clone());
-        (claim.model, claim.effort, claim.fast) = (main.model.clone(), main.effort.clone(), Some(main.fast));
-        claim.context = main
-            .context
-            .map(|used| ContextUse::new(used, main.model.as_deref().and_then(|id| catalog::model(id)?.window), 0));
-        (claim.recent, claim.subagents, claim.usage) =
-            (main.calls.recent(), self.helpers.len() as u32, self.usage.clone());
+        (claim.model, claim.effort, claim.fast) =
+            (main.model.clone(), main.effort.clone(), Some(main.fast));
+        claim.context = main.context.map(|used| {
+            ContextUse::new(
+                used,
+                main.model
+                    .as_deref()
+                    .and_then(|id| catalog::model(id)?.window),
+                0,
+            )
+        });
+        (claim.recent, claim.subagents, claim.usage) = (
+            main.calls.recent(),
+            self.helpers.len() as u32,
+            self.usage.clone(),
+        );
     }
 }

@@ -29,12 +29,19 @@ pub fn is_rollout(name: &OsStr) -> bool {
 
 /// The thread id in `rollout-<time>-<id>.jsonl` or `rollout-<time>-<id>_<other>.jsonl`.
 pub fn thread_in_name(path: &Path) -> Option<&str> {
-    path.file_stem()?.to_str()?.get("rollout-2027-01-02T15-56-05-".len()..)?.split('_').next()
+    path.file_stem()?
+        .to_str()?
+        .get("rollout-2027-01-02T15-56-05-".len()..)?
+        .split('_')
+        .next()
 }
 
 /// When a UUIDv7 was made.
 pub fn birth(id: &str) -> Option<Timestamp> {
-    let digits = id.get(..13).filter(|_| id.get(13..15) == Some("-7"))?.replace('-', "");
+    let digits = id
+        .get(..13)
+        .filter(|_| id.get(13..15) == Some("-7"))?
+        .replace('-', "");
     Timestamp::from_millisecond(i64::from_str_radix(&digits, 16).ok()?).ok()
 }
 
@@ -44,7 +51,10 @@ pub fn last_written(path: &Path) -> io::Result<Timestamp> {
     let metadata = file.metadata()?;
     let time_of = |span| with_line(&file, span, |line| classify(line)?.1.get()).ok();
     let by_line = last_lines(&file, metadata.len()).take(8).find_map(time_of);
-    by_line.map_or_else(|| Timestamp::try_from(metadata.modified()?).map_err(io::Error::other), Ok)
+    by_line.map_or_else(
+        || Timestamp::try_from(metadata.modified()?).map_err(io::Error::other),
+        Ok,
+    )
 }
 
 struct Seen {
@@ -97,8 +107,15 @@ impl History {
     }
 
     fn sweep_where(&mut self, followed: Followed<'_>, wanted: fn(&Seen) -> bool) {
-        let known = self.folders.iter().filter(|(path, seen)| wanted(seen) && **path != self.root);
-        for folder in [self.root.clone()].into_iter().chain(known.map(|(path, _)| path.clone())).collect::<Vec<_>>() {
+        let known = self
+            .folders
+            .iter()
+            .filter(|(path, seen)| wanted(seen) && **path != self.root);
+        for folder in [self.root.clone()]
+            .into_iter()
+            .chain(known.map(|(path, _)| path.clone()))
+            .collect::<Vec<_>>()
+        {
             self.sweep(&folder, followed);
         }
     }
@@ -110,7 +127,10 @@ impl History {
             if self.credit <= 0 {
                 break;
             }
-            let after = self.folders.range::<PathBuf, _>((Bound::Excluded(&self.round), Bound::Unbounded)).next();
+            let after = self
+                .folders
+                .range::<PathBuf, _>((Bound::Excluded(&self.round), Bound::Unbounded))
+                .next();
             self.round = after.map_or(&self.root, |(path, _)| path).clone();
             self.credit -= self.sweep(&self.round.clone(), followed) as i64 + 8;
         }
@@ -131,25 +151,46 @@ impl History {
         };
         self.errors.remove(folder);
         let before = self.folders.get(folder).map(|seen| seen.fingerprint);
-        let recent_since = SystemTime::now().checked_sub(self.horizon + FROZEN_FOR).unwrap_or(SystemTime::UNIX_EPOCH);
-        let (mut seen, mut rollouts, mut below) = (Seen { fingerprint: 0, warm: false }, Vec::new(), Vec::new());
+        let recent_since = SystemTime::now()
+            .checked_sub(self.horizon + FROZEN_FOR)
+            .unwrap_or(SystemTime::UNIX_EPOCH);
+        let (mut seen, mut rollouts, mut below) = (
+            Seen {
+                fingerprint: 0,
+                warm: false,
+            },
+            Vec::new(),
+            Vec::new(),
+        );
         for entry in entries.flatten() {
             let name = entry.file_name();
             if !is_rollout(&name) {
                 self.saw_compressed |= name.as_encoded_bytes().ends_with(b".jsonl.zst");
-                if entry.file_type().is_ok_and(|kind| kind.is_dir() || kind.is_symlink() && entry.path().is_dir()) {
+                if entry
+                    .file_type()
+                    .is_ok_and(|kind| kind.is_dir() || kind.is_symlink() && entry.path().is_dir())
+                {
                     below.push(entry.path());
                 }
             } else if followed(&name) {
                 seen.warm = true;
             } else {
                 // A listing on Windows gives the size that an open file had when it was opened.
-                let exact = cfg!(windows) && before.is_some() || entry.file_type().is_ok_and(|kind| kind.is_symlink());
-                let Ok(metadata) = (if exact { fs::metadata(entry.path()) } else { entry.metadata() }) else {
+                let exact = cfg!(windows) && before.is_some()
+                    || entry.file_type().is_ok_and(|kind| kind.is_symlink());
+                let Ok(metadata) = (if exact {
+                    fs::metadata(entry.path())
+                } else {
+                    entry.metadata()
+                }) else {
                     continue;
                 };
                 let modified = metadata.modified().unwrap_or(recent_since);
-                if self.newest.as_ref().is_none_or(|(newest, _)| modified > *newest) {
+                if self
+                    .newest
+                    .as_ref()
+                    .is_none_or(|(newest, _)| modified > *newest)
+                {
                     self.newest = Some((modified, entry.path()));
                 }
                 seen.fingerprint ^= self.hasher.hash_one((&name, metadata.len()));
@@ -158,11 +199,21 @@ impl History {
             }
         }
         let suspect = |recent| before.map_or(recent, |before| before != seen.fingerprint);
-        self.suspects.extend(rollouts.iter().filter(|(_, recent)| suspect(*recent)).map(|(name, _)| folder.join(name)));
+        self.suspects.extend(
+            rollouts
+                .iter()
+                .filter(|(_, recent)| suspect(*recent))
+                .map(|(name, _)| folder.join(name)),
+        );
         seen.warm |= !below.is_empty() || rollouts.is_empty();
         self.folders.insert(folder.into(), seen);
         for folder in below {
-            if !self.folders.contains_key(&folder) && folder.ancestors().take(DEEPEST).any(|above| above == self.root) {
+            if !self.folders.contains_key(&folder)
+                && folder
+                    .ancestors()
+                    .take(DEEPEST)
+                    .any(|above| above == self.root)
+            {
                 self.sweep(&folder, followed);
             }
         }
@@ -173,13 +224,22 @@ impl History {
     pub fn created_since(&self, since: Option<Timestamp>) -> impl Iterator<Item = PathBuf> + use<> {
         // Folders are named by local date, in whatever zone the machine was in.
         let day = since.and_then(|since| since.checked_sub(SignedDuration::from_hours(13)).ok());
-        let first = day.map(|day| day.to_zoned_datetime(TimeZone::UTC).strftime("%Y/%m/%d").to_string());
+        let first = day.map(|day| {
+            day.to_zoned_datetime(TimeZone::UTC)
+                .strftime("%Y/%m/%d")
+                .to_string()
+        });
         let first = self.root.join(first.unwrap_or_default());
-        let folders: Vec<_> =
-            self.folders.keys().filter(|path| **path >= first || **path == self.root).cloned().collect();
+        let folders: Vec<_> = self
+            .folders
+            .keys()
+            .filter(|path| **path >= first || **path == self.root)
+            .cloned()
+            .collect();
         folders.into_iter().flat_map(|folder| {
-            let mut paths: Vec<_> =
-                files::list(&folder).filter(|path| path.file_name().is_some_and(is_rollout)).collect();
+            let mut paths: Vec<_> = files::list(&folder)
+                .filter(|path| path.file_name().is_some_and(is_rollout))
+                .collect();
             paths.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
             paths
         })

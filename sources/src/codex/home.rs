@@ -50,7 +50,10 @@ impl Home {
         Self {
             folders: location.folders(),
             history: History::new(location.sessions(), timing.horizon().unsigned_abs()),
-            locks: location.foreign_home.is_none().then(|| Locks::new(&location.codex_home)),
+            locks: location
+                .foreign_home
+                .is_none()
+                .then(|| Locks::new(&location.codex_home)),
             location,
             timing,
             depth,
@@ -89,19 +92,26 @@ impl Home {
             let recent = |time: Timestamp| now.duration_since(time) <= self.timing.horizon();
             // An unreadable file is followed too, so that it is reported.
             if !self.follows(&path)
-                && last_written(&path).map_or_else(|error| error.kind() != ErrorKind::NotFound, recent)
+                && last_written(&path)
+                    .map_or_else(|error| error.kind() != ErrorKind::NotFound, recent)
             {
                 self.follow(path, &mut budget, now);
             }
         }
         if let Some(locks) = &mut self.locks {
-            let touched =
-                changes.paths.iter().any(|path| path.parent().is_some_and(|folder| folder.ends_with(locks::FOLDER)));
-            let revived = grown.iter().any(|thread| locks.of(thread) == Lock::Abandoned);
+            let touched = changes.paths.iter().any(|path| {
+                path.parent()
+                    .is_some_and(|folder| folder.ends_with(locks::FOLDER))
+            });
+            let revived = grown
+                .iter()
+                .any(|thread| locks.of(thread) == Lock::Abandoned);
             locks.refresh(touched || revived || changes.lost || changes.exited);
         }
         self.complete_families(&mut budget, now);
-        self.files.values().for_each(|file| self.quota.absorb(&file.rollout().quota));
+        self.files
+            .values()
+            .for_each(|file| self.quota.absorb(&file.rollout().quota));
         if first && self.quota.limits.is_empty() {
             self.recall_limits();
         }
@@ -116,9 +126,16 @@ impl Home {
             let counting = file.worth_counting && !file.tail.is_exact();
             if everything || counting || changes.paths.contains(file.tail.path()) {
                 let mut nothing = Budget::new(Depth::Windows, false);
-                if file.tail.refresh(if file.worth_counting { budget } else { &mut nothing }) {
+                if file.tail.refresh(if file.worth_counting {
+                    budget
+                } else {
+                    &mut nothing
+                }) {
                     file.touched = now;
-                    file.rollout().cwd.iter().for_each(|cwd| self.folders.forget(cwd));
+                    file.rollout()
+                        .cwd
+                        .iter()
+                        .for_each(|cwd| self.folders.forget(cwd));
                     grown.extend(file.thread().map(String::from));
                 }
             }
@@ -154,14 +171,22 @@ impl Home {
     }
 
     fn follows(&self, path: &Path) -> bool {
-        path.file_name().is_some_and(|name| self.files.contains_key(name))
+        path.file_name()
+            .is_some_and(|name| self.files.contains_key(name))
     }
 
     fn follow(&mut self, path: PathBuf, budget: &mut Budget, now: Timestamp) {
         let name = path.file_name().unwrap_or_default().to_owned();
         let mut tail = Rollout::tail(path);
         tail.refresh(budget);
-        self.files.insert(name, File { tail, touched: now, worth_counting: true });
+        self.files.insert(
+            name,
+            File {
+                tail,
+                touched: now,
+                worth_counting: true,
+            },
+        );
     }
 
     /// Follows the silent files that belong with the followed ones: open threads, roots, rewinds and helpers.
@@ -171,21 +196,36 @@ impl Home {
                 .iter()
                 .map(|family| {
                     let first = family.own().next().map(File::rollout);
-                    let begun =
-                        first.filter(|first| first.header.as_ref().is_some_and(|header| header.history_base.is_none()));
+                    let begun = first.filter(|first| {
+                        first
+                            .header
+                            .as_ref()
+                            .is_some_and(|header| header.history_base.is_none())
+                    });
                     (
                         family.root.to_owned(),
-                        [birth(family.root), begun.and_then(|first| first.started_at)].into_iter().flatten().min(),
+                        [birth(family.root), begun.and_then(|first| first.started_at)]
+                            .into_iter()
+                            .flatten()
+                            .min(),
                     )
                 })
                 .collect();
             let open: BTreeSet<&String> = self.locks.iter().flat_map(Locks::open).collect();
             let born = |id: &String| roots.get(id).copied().unwrap_or_else(|| birth(id));
-            let lost: BTreeSet<&String> =
-                roots.keys().chain(open.iter().copied()).filter(|id| !self.located.contains(*id)).collect();
-            let mut kin: BTreeSet<String> = roots.keys().filter(|id| !self.gathered.contains(*id)).cloned().collect();
+            let lost: BTreeSet<&String> = roots
+                .keys()
+                .chain(open.iter().copied())
+                .filter(|id| !self.located.contains(*id))
+                .collect();
+            let mut kin: BTreeSet<String> = roots
+                .keys()
+                .filter(|id| !self.gathered.contains(*id))
+                .cloned()
+                .collect();
             let Some(since) = lost.iter().copied().chain(&kin).map(born).min() else {
-                self.located.retain(|id| roots.contains_key(id) || open.contains(&id));
+                self.located
+                    .retain(|id| roots.contains_key(id) || open.contains(&id));
                 return self.gathered.retain(|id| roots.contains_key(id));
             };
             self.gathered.extend(kin.iter().cloned());
@@ -201,9 +241,14 @@ impl Home {
                     .map(|helper| kin.insert(helper.id))
                     .is_some()
             };
-            let found: Vec<_> =
-                self.history.created_since(since).filter(|path| !self.follows(path) && belongs(path)).collect();
-            found.into_iter().for_each(|path| self.follow(path, budget, now));
+            let found: Vec<_> = self
+                .history
+                .created_since(since)
+                .filter(|path| !self.follows(path) && belongs(path))
+                .collect();
+            found
+                .into_iter()
+                .for_each(|path| self.follow(path, budget, now));
         }
     }
 
@@ -220,8 +265,12 @@ impl Home {
         let mut lives = HashMap::new();
         let mut verdicts: HashMap<PathBuf, Option<bool>> = HashMap::new();
         for family in families(self.files.values()) {
-            let (mut liveness, process) =
-                self.locks.as_ref().map_or((Liveness::Unknown, Process::Elsewhere), |locks| family.liveness(locks));
+            let (mut liveness, process) = self
+                .locks
+                .as_ref()
+                .map_or((Liveness::Unknown, Process::Elsewhere), |locks| {
+                    family.liveness(locks)
+                });
             let mut ended_at = None;
             if liveness == Liveness::Live {
                 lives.insert(family.root.to_owned(), None);
@@ -230,24 +279,47 @@ impl Home {
                 lives.insert(family.root.to_owned(), ended_at);
             }
             let silence = |since: Option<Timestamp>| since.map(|since| now.duration_since(since));
-            let over =
-                liveness == Liveness::Ended && silence(ended_at.max(family.last_activity())) > Some(self.timing.stale);
-            let open = self
-                .locks
-                .as_ref()
-                .is_some_and(|locks| family.files.iter().filter_map(|file| file.thread()).any(|id| locks.is_open(id)));
+            let over = liveness == Liveness::Ended
+                && silence(ended_at.max(family.last_activity())) > Some(self.timing.stale);
+            let open = self.locks.as_ref().is_some_and(|locks| {
+                family
+                    .files
+                    .iter()
+                    .filter_map(|file| file.thread())
+                    .any(|id| locks.is_open(id))
+            });
             let forgotten = !open
-                && silence(family.files.iter().map(|file| file.touched).max().max(ended_at))
-                    > Some(self.timing.horizon());
-            verdicts.extend(family.files.iter().map(|file| (file.tail.path().into(), (!forgotten).then_some(!over))));
+                && silence(
+                    family
+                        .files
+                        .iter()
+                        .map(|file| file.touched)
+                        .max()
+                        .max(ended_at),
+                ) > Some(self.timing.horizon());
+            verdicts.extend(
+                family
+                    .files
+                    .iter()
+                    .map(|file| (file.tail.path().into(), (!forgotten).then_some(!over))),
+            );
             if let Some(claim) = family.claim(self.locks.as_ref()).filter(|_| !over) {
                 let folder = folder(&family, &mut self.folders);
-                report.sessions.push(Claim { folder, liveness, process, ended_at, ..claim });
+                report.sessions.push(Claim {
+                    folder,
+                    liveness,
+                    process,
+                    ended_at,
+                    ..claim
+                });
             }
         }
         self.lives = lives;
         self.files.retain(|_, file| {
-            let verdict = verdicts.get(file.tail.path()).copied().unwrap_or(Some(true));
+            let verdict = verdicts
+                .get(file.tail.path())
+                .copied()
+                .unwrap_or(Some(true));
             file.worth_counting = verdict == Some(true);
             verdict.is_some()
         });
@@ -255,7 +327,10 @@ impl Home {
         // A thread takes its lock before the first prompt creates its file.
         if let Some(locks) = &self.locks {
             let has_file: HashSet<&str> = self.files.values().filter_map(File::thread).collect();
-            for thread in locks.open().filter(|thread| !has_file.contains(thread.as_str())) {
+            for thread in locks
+                .open()
+                .filter(|thread| !has_file.contains(thread.as_str()))
+            {
                 if let Lock::Held(pid) = locks.of(thread) {
                     let (id, process) = (plugins_api::text::name(thread), Process::Writer(pid));
                     report.sessions.push(Claim {
@@ -268,27 +343,46 @@ impl Home {
                 }
             }
         }
-        report.partial |=
-            self.depth == Depth::Whole && self.files.values().any(|file| file.worth_counting && !file.tail.is_exact());
-        report.roots.push(self.location.sessions().to_string_lossy().into_owned());
-        report.problems.extend(self.files.values().filter_map(|file| file.tail.problem()));
-        report.problems.extend(self.history.errors.iter().map(|(folder, error)| {
-            Check::warning(
-                format!("cannot read {}: {error}", folder.display()),
-                "make it a folder that your user can read, or set CODEX_HOME",
-            )
-        }));
+        report.partial |= self.depth == Depth::Whole
+            && self
+                .files
+                .values()
+                .any(|file| file.worth_counting && !file.tail.is_exact());
+        report
+            .roots
+            .push(self.location.sessions().to_string_lossy().into_owned());
+        report
+            .problems
+            .extend(self.files.values().filter_map(|file| file.tail.problem()));
+        report
+            .problems
+            .extend(self.history.errors.iter().map(|(folder, error)| {
+                Check::warning(
+                    format!("cannot read {}: {error}", folder.display()),
+                    "make it a folder that your user can read, or set CODEX_HOME",
+                )
+            }));
     }
 }
 
 fn folder(family: &Family<'_>, folders: &mut Folders) -> Option<Folder> {
     let rollout = family.own().next_back()?.rollout();
     let header = rollout.header.as_ref();
-    let (cwd, begun_in) = (rollout.cwd.as_deref()?, header.and_then(|header| header.cwd.as_deref()));
-    let recorded = header.and_then(|header| header.git.clone()).filter(|_| begun_in == Some(cwd)).unwrap_or_default();
+    let (cwd, begun_in) = (
+        rollout.cwd.as_deref()?,
+        header.and_then(|header| header.cwd.as_deref()),
+    );
+    let recorded = header
+        .and_then(|header| header.git.clone())
+        .filter(|_| begun_in == Some(cwd))
+        .unwrap_or_default();
     let mut folder = folders.get(cwd, &recorded);
     // A session that was resumed elsewhere is still about the folder where it began.
-    folder.aliases.extend(begun_in.filter(|begun_in| *begun_in != cwd).map(String::from));
+    folder.aliases.extend(
+        begun_in
+            .filter(|begun_in| *begun_in != cwd)
+            .map(String::from),
+    );
     Some(folder)
 }
 

@@ -54,10 +54,14 @@ fn line_type(outer: &[u8], inner: &[u8]) -> Type {
             Type::Step(StepType::Thought)
         }
         (b"response_item", b"function_call" | b"custom_tool_call") => Type::Step(StepType::Call),
-        (b"response_item", b"function_call_output" | b"custom_tool_call_output") => Type::Step(StepType::Output),
+        (b"response_item", b"function_call_output" | b"custom_tool_call_output") => {
+            Type::Step(StepType::Output)
+        }
         (b"response_item", b"local_shell_call") => Type::Step(StepType::ShellCall),
         (b"response_item", b"message") => Type::Step(StepType::Message),
-        (b"response_item", b"web_search_call" | b"web_search_result") => Type::Step(StepType::WebSearch),
+        (b"response_item", b"web_search_call" | b"web_search_result") => {
+            Type::Step(StepType::WebSearch)
+        }
         (b"event_msg", b"agent_message") => Type::Step(StepType::AgentMessage),
         (b"event_msg", b"token_count") => Type::TokenCount,
         (b"event_msg", b"task_started" | b"turn_started") => Type::TurnStarted,
@@ -67,7 +71,10 @@ fn line_type(outer: &[u8], inner: &[u8]) -> Type {
         (b"turn_context", _) => Type::TurnContext,
         (b"session_meta", _) => Type::Header,
         _ if LINE_TYPES.iter().any(|known| known.as_bytes() == outer) => Type::Ignored,
-        _ => Type::Unknown(plugins_api::text::clean(&String::from_utf8_lossy(outer), 64)),
+        _ => Type::Unknown(plugins_api::text::clean(
+            &String::from_utf8_lossy(outer),
+            64,
+        )),
     }
 }
 
@@ -80,7 +87,9 @@ pub enum Stamp<'a> {
 impl Stamp<'_> {
     pub fn get(&self) -> Result<Timestamp, Unreadable> {
         match self {
-            Self::Text(text) => jiff::fmt::temporal::DateTimeParser::new().parse_timestamp(text).or(Err(Unreadable)),
+            Self::Text(text) => jiff::fmt::temporal::DateTimeParser::new()
+                .parse_timestamp(text)
+                .or(Err(Unreadable)),
             Self::Parsed(time) => Ok(*time),
         }
     }
@@ -102,8 +111,14 @@ pub fn classify<'a>(line: &Line<'a>) -> Result<(Type, Stamp<'a>), Unreadable> {
         return Ok(found);
     }
     let envelope: Envelope = line.parse()?;
-    let inner = envelope.payload.and_then(|payload| payload.r#type).unwrap_or_default();
-    Ok((line_type(envelope.r#type.as_bytes(), inner.as_bytes()), Stamp::Parsed(envelope.timestamp)))
+    let inner = envelope
+        .payload
+        .and_then(|payload| payload.r#type)
+        .unwrap_or_default();
+    Ok((
+        line_type(envelope.r#type.as_bytes(), inner.as_bytes()),
+        Stamp::Parsed(envelope.timestamp),
+    ))
 }
 
 /// `{"timestamp":"…","ordinal":7,"type":"…","payload":{"type":"…"`, where the ordinal is optional.

@@ -31,28 +31,56 @@ pub struct Locks {
 
 impl Locks {
     pub fn new(codex_home: &Path) -> Self {
-        Self { folder: codex_home.join(FOLDER), files: None, holders: None, starts: HashMap::new() }
+        Self {
+            folder: codex_home.join(FOLDER),
+            files: None,
+            holders: None,
+            starts: HashMap::new(),
+        }
     }
 
     /// Asking the kernel blocks for milliseconds, so it is asked only if `suspect` or if something has changed.
     pub fn refresh(&mut self, suspect: bool) {
-        let thread = |entry: std::fs::DirEntry| Some(entry.file_name().to_str()?.strip_suffix(".lock")?.to_owned());
+        let thread = |entry: std::fs::DirEntry| {
+            Some(
+                entry
+                    .file_name()
+                    .to_str()?
+                    .strip_suffix(".lock")?
+                    .to_owned(),
+            )
+        };
         let threads = |entries: std::fs::ReadDir| {
-            entries.flatten().filter_map(thread).filter(|id| !id.starts_with('.')).collect()
+            entries
+                .flatten()
+                .filter_map(thread)
+                .filter(|id| !id.starts_with('.'))
+                .collect()
         };
         let files = std::fs::read_dir(&self.folder).ok().map(threads);
-        let holder_gone =
-            || self.holders().collect::<BTreeSet<_>>().iter().any(|pid| !Path::new(&format!("/proc/{pid}")).exists());
+        let holder_gone = || {
+            self.holders()
+                .collect::<BTreeSet<_>>()
+                .iter()
+                .any(|pid| !Path::new(&format!("/proc/{pid}")).exists())
+        };
         if suspect || files != self.files || holder_gone() {
             let mut table = Table::new(None);
-            self.holders = files.as_ref().and_then(|files| holders(&self.folder, files, &mut table));
+            self.holders = files
+                .as_ref()
+                .and_then(|files| holders(&self.folder, files, &mut table));
             let start = |pid| {
                 table
                     .name(pid)
                     .filter(|name| name.starts_with("codex"))
                     .and_then(|_| Some((pid, table.inspect(pid)?.started_at)))
             };
-            self.starts = self.holders().collect::<BTreeSet<_>>().into_iter().filter_map(start).collect();
+            self.starts = self
+                .holders()
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .filter_map(start)
+                .collect();
             self.files = files;
         }
     }
@@ -60,13 +88,17 @@ impl Locks {
     pub fn of(&self, thread: &str) -> Lock {
         match (&self.files, &self.holders) {
             (Some(files), _) if !files.contains(thread) => Lock::Absent,
-            (Some(_), Some(holders)) => holders.get(thread).map_or(Lock::Abandoned, |&pid| Lock::Held(pid)),
+            (Some(_), Some(holders)) => holders
+                .get(thread)
+                .map_or(Lock::Abandoned, |&pid| Lock::Held(pid)),
             _ => Lock::Unknowable,
         }
     }
 
     pub fn writer_start(&self, thread: &str) -> Option<Timestamp> {
-        self.starts.get(self.holders.as_ref()?.get(thread)?).copied()
+        self.starts
+            .get(self.holders.as_ref()?.get(thread)?)
+            .copied()
     }
 
     pub fn is_open(&self, thread: &str) -> bool {
@@ -75,11 +107,16 @@ impl Locks {
 
     /// The threads that are open, or may be.
     pub fn open(&self) -> impl Iterator<Item = &String> {
-        self.files.iter().flatten().filter(|thread| self.is_open(thread))
+        self.files
+            .iter()
+            .flatten()
+            .filter(|thread| self.is_open(thread))
     }
 
     pub fn holders(&self) -> impl Iterator<Item = u32> {
-        self.holders.iter().flat_map(|holders| holders.values().copied())
+        self.holders
+            .iter()
+            .flat_map(|holders| holders.values().copied())
     }
 }
 
@@ -87,8 +124,7 @@ impl Locks {
 pub fn open_threads(codex_home: &Path, pid: Option<u32>) -> usize {
     let mut locks = Locks::new(codex_home);
     locks.refresh(true);
-    let is_own =
-        |thread: &&String| !matches!((locks.of(thread), pid), (Lock::Held(holder), Some(pid)) if holder != pid);
+    let is_own = |thread: &&String| !matches!((locks.of(thread), pid), (Lock::Held(holder), Some(pid)) if holder != pid);
     locks.open().filter(is_own).count()
 }
 
@@ -98,22 +134,38 @@ fn holders(_: &Path, _: &BTreeSet<String>, _: &mut Table) -> Option<HashMap<Stri
 }
 
 #[cfg(target_os = "linux")]
-fn holders(folder: &Path, threads: &BTreeSet<String>, table: &mut Table) -> Option<HashMap<String, u32>> {
+fn holders(
+    folder: &Path,
+    threads: &BTreeSet<String>,
+    table: &mut Table,
+) -> Option<HashMap<String, u32>> {
     use std::os::unix::fs::MetadataExt;
 
     /// With more processes than this, the kernel's table is the quicker way.
     const FEW_PROCESSES: usize = 1000;
 
-    let inode = |thread: &String| Some(folder.join(format!("{thread}.lock")).metadata().ok()?.ino());
-    let mut wanted: HashMap<u64, &String> =
-        threads.iter().filter_map(|thread| Some((inode(thread)?, thread))).collect();
+    let inode =
+        |thread: &String| Some(folder.join(format!("{thread}.lock")).metadata().ok()?.ino());
+    let mut wanted: HashMap<u64, &String> = threads
+        .iter()
+        .filter_map(|thread| Some((inode(thread)?, thread)))
+        .collect();
     let mut found = HashMap::new();
     // Reading the kernel's table blocks for some 10 ms, so Codex's own processes are asked first.
-    let pids =
-        Some(&mut *table).filter(|_| !wanted.is_empty()).map(Table::pids).filter(|pids| pids.len() <= FEW_PROCESSES);
+    let pids = Some(&mut *table)
+        .filter(|_| !wanted.is_empty())
+        .map(Table::pids)
+        .filter(|pids| pids.len() <= FEW_PROCESSES);
     for pid in pids.into_iter().flatten().rev() {
-        if !wanted.is_empty() && table.name(pid).is_some_and(|name| name.starts_with("codex")) {
-            found.extend(locks_of(pid).filter_map(|(pid, inode)| Some((wanted.remove(&inode)?.clone(), pid))));
+        if !wanted.is_empty()
+            && table
+                .name(pid)
+                .is_some_and(|name| name.starts_with("codex"))
+        {
+            found.extend(
+                locks_of(pid)
+                    .filter_map(|(pid, inode)| Some((wanted.remove(&inode)?.clone(), pid))),
+            );
         }
     }
     if !wanted.is_empty() {
@@ -132,16 +184,21 @@ fn holders(folder: &Path, threads: &BTreeSet<String>, table: &mut Table) -> Opti
 #[cfg(target_os = "linux")]
 fn locks_of(pid: u32) -> impl Iterator<Item = (u32, u64)> {
     let is_writer_lock = |descriptor: &PathBuf| {
-        descriptor.read_link().is_ok_and(|path| path.parent().is_some_and(|folder| folder.ends_with(FOLDER)))
+        descriptor
+            .read_link()
+            .is_ok_and(|path| path.parent().is_some_and(|folder| folder.ends_with(FOLDER)))
     };
-    plugins_api::sys::files::list(Path::new(&format!("/proc/{pid}/fd"))).filter(is_writer_lock).filter_map(
-        move |descriptor| {
-            let about =
-                std::fs::read_to_string(Path::new(&format!("/proc/{pid}/fdinfo")).join(descriptor.file_name()?))
-                    .ok()?;
-            about.lines().find_map(|line| exclusive_lock(line.strip_prefix("lock:")?))
-        },
-    )
+    plugins_api::sys::files::list(Path::new(&format!("/proc/{pid}/fd")))
+        .filter(is_writer_lock)
+        .filter_map(move |descriptor| {
+            let about = std::fs::read_to_string(
+                Path::new(&format!("/proc/{pid}/fdinfo")).join(descriptor.file_name()?),
+            )
+            .ok()?;
+            about
+                .lines()
+                .find_map(|line| exclusive_lock(line.strip_prefix("lock:")?))
+        })
 }
 
 /// The pid and inode in `3: FLOCK  ADVISORY  WRITE 77 fe:00:10010872 0 EOF`. A waiter's line has `->` before the
@@ -149,7 +206,9 @@ fn locks_of(pid: u32) -> impl Iterator<Item = (u32, u64)> {
 #[cfg(target_os = "linux")]
 fn exclusive_lock(line: &str) -> Option<(u32, u64)> {
     match line.split_whitespace().collect::<Vec<_>>()[..] {
-        [_, "FLOCK", _, "WRITE", pid, file, ..] => Some((pid.parse().ok()?, file.rsplit(':').next()?.parse().ok()?)),
+        [_, "FLOCK", _, "WRITE", pid, file, ..] => {
+            Some((pid.parse().ok()?, file.rsplit(':').next()?.parse().ok()?))
+        }
         _ => None,
     }
 }

@@ -40,23 +40,39 @@ pub struct Empty {}
 impl Header {
     /// A subagent, a review or one of Codex's own chores.
     pub fn is_helper(&self) -> bool {
-        self.parent_thread_id.is_some() || ["subagent", "internal"].iter().any(|key| self.source.get(key).is_some())
+        self.parent_thread_id.is_some()
+            || ["subagent", "internal"]
+                .iter()
+                .any(|key| self.source.get(key).is_some())
     }
 
     /// The thread that a helper works for: the root itself, where Codex recorded it.
     pub fn employer(&self) -> Option<&str> {
-        let spawner = || self.source.pointer("/subagent/thread_spawn/parent_thread_id")?.as_str();
+        let spawner = || {
+            self.source
+                .pointer("/subagent/thread_spawn/parent_thread_id")?
+                .as_str()
+        };
         let root = self.session_id.as_deref().filter(|root| *root != self.id);
-        root.or(self.parent_thread_id.as_deref()).or_else(spawner).filter(|_| self.is_helper())
+        root.or(self.parent_thread_id.as_deref())
+            .or_else(spawner)
+            .filter(|_| self.is_helper())
     }
 }
 
 /// `source` alone misleads: the TUI says `vscode` when it runs through the daemon.
 pub fn surface(originator: Option<&str>, source: Option<&str>) -> Surface {
-    let (originator, source) = (originator.unwrap_or("").to_lowercase(), source.unwrap_or("").to_lowercase());
+    let (originator, source) = (
+        originator.unwrap_or("").to_lowercase(),
+        source.unwrap_or("").to_lowercase(),
+    );
     if originator.contains("desktop") || source.contains("desktop") {
         Surface::Desktop
-    } else if source == "vscode" && !["tui", "cli", "exec"].iter().any(|word| originator.contains(word)) {
+    } else if source == "vscode"
+        && !["tui", "cli", "exec"]
+            .iter()
+            .any(|word| originator.contains(word))
+    {
         Surface::Ide
     } else {
         Surface::Cli
@@ -83,7 +99,14 @@ struct Mode {
 
 impl Settings {
     pub fn effort(&self) -> Option<&str> {
-        self.effort.as_deref().or_else(|| self.collaboration_mode.as_ref()?.settings.as_ref()?.effort.as_deref())
+        self.effort.as_deref().or_else(|| {
+            self.collaboration_mode
+                .as_ref()?
+                .settings
+                .as_ref()?
+                .effort
+                .as_deref()
+        })
     }
 
     pub fn tier(&self) -> Tier {

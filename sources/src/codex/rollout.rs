@@ -16,7 +16,9 @@ use plugins_api::{Ledger, Response, Tier, text};
 
 use super::line::{Type, classify};
 use super::quota::Quota;
-use super::record::{Header, Settings, SettingsApplied, TokenCount, TurnStarted, Usage, UsageRecord, payload};
+use super::record::{
+    Header, Settings, SettingsApplied, TokenCount, TurnStarted, Usage, UsageRecord, payload,
+};
 use super::turn::Turn;
 use crate::tail::{Line, Parser, Span, Tail, Unreadable, with_line};
 
@@ -33,7 +35,11 @@ pub struct Latest(Option<(u64, u64)>);
 
 impl Latest {
     fn offer(&mut self, line: &Line<'_>, value: Option<u64>) {
-        self.0 = self.0.max(value.filter(|&value| value > 0).map(|value| (line.span.offset, value)));
+        self.0 = self.0.max(
+            value
+                .filter(|&value| value > 0)
+                .map(|value| (line.span.offset, value)),
+        );
     }
 
     pub fn get(self) -> Option<u64> {
@@ -84,7 +90,11 @@ fn shape(line: &Line<'_>) -> Option<Shape> {
     let mut id = [0; 32];
     let length = memchr::memchr(b'"', limits)?;
     id.get_mut(..length)?.copy_from_slice(&limits[..length]);
-    Some((id, memchr::memchr_iter(b':', line.bytes).count(), NULL.find_iter(limits).count()))
+    Some((
+        id,
+        memchr::memchr_iter(b':', line.bytes).count(),
+        NULL.find_iter(limits).count(),
+    ))
 }
 
 impl Parser for Rollout {
@@ -95,7 +105,10 @@ impl Parser for Rollout {
             Type::TurnStarted => self.start_turn(line, stamp.get()?)?,
             Type::Settings => {
                 let applied: SettingsApplied = payload(line)?;
-                let own = applied.thread_id.zip(self.header.as_ref()).map(|(id, header)| id == header.id);
+                let own = applied
+                    .thread_id
+                    .zip(self.header.as_ref())
+                    .map(|(id, header)| id == header.id);
                 if own.unwrap_or(!self.copying) {
                     self.tier = Some(applied.thread_settings.tier());
                     self.apply(applied.thread_settings);
@@ -132,7 +145,9 @@ impl Parser for Rollout {
                     self.read_deferred_steps(line.file);
                 }
             }
-            Type::Unknown(name) if self.unknown_types.len() < 8 => _ = self.unknown_types.insert(name),
+            Type::Unknown(name) if self.unknown_types.len() < 8 => {
+                _ = self.unknown_types.insert(name)
+            }
             Type::Unknown(_) | Type::Ignored => {}
         }
         Ok(())
@@ -186,16 +201,25 @@ impl Rollout {
     fn start_turn(&mut self, line: &Line<'_>, at: Timestamp) -> Result<(), Unreadable> {
         let started: TurnStarted = payload(line)?;
         // Both ids are UUIDv7, which sort by time: a turn that began after this thread did is its own.
-        if self.copying && started.turn_id.zip(self.header.as_ref()).is_some_and(|(turn, header)| turn < header.id) {
+        if self.copying
+            && started
+                .turn_id
+                .zip(self.header.as_ref())
+                .is_some_and(|(turn, header)| turn < header.id)
+        {
             return Ok(());
         }
         self.copying = false;
         // An unfinished turn's last lines tell when the pause began.
         self.read_deferred_steps(line.file);
-        if self.last_activity.is_some_and(|last| at.duration_since(last) > LONG_PAUSE) {
+        if self
+            .last_activity
+            .is_some_and(|last| at.duration_since(last) > LONG_PAUSE)
+        {
             self.resumed_at = Some(at);
         }
-        self.context_window.offer(line, started.model_context_window);
+        self.context_window
+            .offer(line, started.model_context_window);
         self.turn.start(at);
         self.saw(at);
         Ok(())
@@ -203,8 +227,14 @@ impl Rollout {
 
     fn apply(&mut self, settings: Settings) {
         self.effort = settings.effort().map(text::name);
-        self.auto_review = settings.approvals_reviewer.is_some_and(|reviewer| reviewer != "user");
-        self.model = settings.model.as_deref().map(text::name).or(self.model.take());
+        self.auto_review = settings
+            .approvals_reviewer
+            .is_some_and(|reviewer| reviewer != "user");
+        self.model = settings
+            .model
+            .as_deref()
+            .map(text::name)
+            .or(self.model.take());
         self.move_to(settings.cwd);
     }
 
@@ -216,13 +246,25 @@ impl Rollout {
     }
 
     fn bill(&mut self, model: Option<&str>, usage: Usage) {
-        let response = Response { tier: self.tier.unwrap_or_default(), tokens: usage.tokens(), ..Response::default() };
-        self.ledger.record(model.or(self.turn_model.as_deref()).or(self.model.as_deref()), response);
+        let response = Response {
+            tier: self.tier.unwrap_or_default(),
+            tokens: usage.tokens(),
+            ..Response::default()
+        };
+        self.ledger.record(
+            model
+                .or(self.turn_model.as_deref())
+                .or(self.model.as_deref()),
+            response,
+        );
     }
 
     fn read_record(&mut self, line: &Line<'_>, at: Timestamp) -> Result<(), Unreadable> {
         let record: UsageRecord = payload(line)?;
-        if let Some(id) = record.response_id.map(|id| BuildHasherDefault::<DefaultHasher>::new().hash_one(id)) {
+        if let Some(id) = record
+            .response_id
+            .map(|id| BuildHasherDefault::<DefaultHasher>::new().hash_one(id))
+        {
             if self.responses.contains(&id) {
                 return Ok(());
             }
@@ -249,13 +291,23 @@ impl Rollout {
         }
         if let Some(info) = count.info {
             let (last, window) = (info.last_token_usage, info.model_context_window);
-            if let Some(last) = last.filter(|last| !self.has_records && !repeated && last.input_tokens > 0) {
+            if let Some(last) =
+                last.filter(|last| !self.has_records && !repeated && last.input_tokens > 0)
+            {
                 self.bill(None, last);
             }
             // After an overflow, Codex overwrites the total with the window's size.
-            let overflowed = total.filter(|total| total.input_tokens == 0 && Some(total.total()) == window);
-            let fitting_total = total.filter(|total| window.is_some_and(|window| total.total() <= window));
-            self.context_used.offer(line, overflowed.or(last).or(fitting_total).map(|usage| usage.total()));
+            let overflowed =
+                total.filter(|total| total.input_tokens == 0 && Some(total.total()) == window);
+            let fitting_total =
+                total.filter(|total| window.is_some_and(|window| total.total() <= window));
+            self.context_used.offer(
+                line,
+                overflowed
+                    .or(last)
+                    .or(fitting_total)
+                    .map(|usage| usage.total()),
+            );
             self.context_window.offer(line, window);
         }
         if let Some(limits) = count.rate_limits {
@@ -267,7 +319,9 @@ impl Rollout {
 
     fn read_deferred_counts(&mut self, file: &File) {
         while let Some(span) = self.counts.pop_front() {
-            let result = with_line(file, span, |line| self.read_count(line, classify(line)?.1.get()?));
+            let result = with_line(file, span, |line| {
+                self.read_count(line, classify(line)?.1.get()?)
+            });
             self.unreadable += u64::from(result.is_err());
         }
     }
@@ -280,6 +334,8 @@ impl Rollout {
             });
             self.unreadable += u64::from(result.is_err());
         }
-        self.last_activity = self.last_activity.max(self.turn.progress().map(|progress| progress.at));
+        self.last_activity = self
+            .last_activity
+            .max(self.turn.progress().map(|progress| progress.at));
     }
 }

@@ -64,14 +64,20 @@ pub struct RolloutSource {
 
 impl RolloutSource {
     pub fn create(context: &Context, root: impl Root + 'static) -> Result<Box<dyn Source>> {
-        let ours = |path: &std::path::Path| path.iter().any(|part| part == "sessions" || part == locks::FOLDER);
+        let ours = |path: &std::path::Path| {
+            path.iter()
+                .any(|part| part == "sessions" || part == locks::FOLDER)
+        };
         Ok(Box::new(Self {
             root: Box::new(root),
             timing: context.timing,
             depth: context.depth,
             homes: Vec::new(),
             waker: Waker::new(context.timing, Interest::Appends, ours),
-            changes: Changes { due: true, ..Changes::default() },
+            changes: Changes {
+                due: true,
+                ..Changes::default()
+            },
             partial: false,
         }))
     }
@@ -81,13 +87,25 @@ impl RolloutSource {
         self.homes.retain(|home| locations.contains(&home.location));
         for location in &locations {
             if !self.homes.iter().any(|home| home.location == *location) {
-                self.homes.push(Home::new(location.clone(), self.timing, self.depth));
+                self.homes
+                    .push(Home::new(location.clone(), self.timing, self.depth));
             }
         }
-        let local = || locations.iter().filter(|location| location.foreign_home.is_none());
-        let lock_folders = local().map(|location| location.codex_home.join(locks::FOLDER)).collect();
-        self.waker.watch(lock_folders, local().map(Location::sessions).collect());
-        self.waker.also_poll(locations.iter().any(|location| location.foreign_home.is_some()));
+        let local = || {
+            locations
+                .iter()
+                .filter(|location| location.foreign_home.is_none())
+        };
+        let lock_folders = local()
+            .map(|location| location.codex_home.join(locks::FOLDER))
+            .collect();
+        self.waker
+            .watch(lock_folders, local().map(Location::sessions).collect());
+        self.waker.also_poll(
+            locations
+                .iter()
+                .any(|location| location.foreign_home.is_some()),
+        );
         Ok(())
     }
 }
@@ -105,12 +123,17 @@ impl Source for RolloutSource {
             quota.absorb(&home.quota);
         }
         self.partial = report.partial;
-        Ok(Report { limits: quota.limits, plan: quota.plan, ..report })
+        Ok(Report {
+            limits: quota.limits,
+            plan: quota.plan,
+            ..report
+        })
     }
 
     async fn changed(&mut self) -> Result<()> {
         if !self.partial {
-            self.waker.watch_exits(self.homes.iter().flat_map(Home::writers));
+            self.waker
+                .watch_exits(self.homes.iter().flat_map(Home::writers));
             self.changes = self.waker.wait().await;
         }
         Ok(())
@@ -137,17 +160,27 @@ impl Source for RolloutSource {
             }
         }
         let rollouts = || self.homes.iter().flat_map(Home::rollouts);
-        let versions: BTreeSet<_> =
-            rollouts().filter_map(|rollout| rollout.header.as_ref()?.cli_version.as_deref()).collect();
-        for version in versions.into_iter().filter(|version| !VERIFIED_ROLLOUTS.contains(version)) {
+        let versions: BTreeSet<_> = rollouts()
+            .filter_map(|rollout| rollout.header.as_ref()?.cli_version.as_deref())
+            .collect();
+        for version in versions
+            .into_iter()
+            .filter(|version| !VERIFIED_ROLLOUTS.contains(version))
+        {
             checks.push(Check::info(format!(
                 "rollouts of Codex {} are read, but that version is unverified",
                 text::name(version)
             )));
         }
-        let unknown: BTreeSet<_> = rollouts().flat_map(|rollout| &rollout.unknown_types).map(String::as_str).collect();
+        let unknown: BTreeSet<_> = rollouts()
+            .flat_map(|rollout| &rollout.unknown_types)
+            .map(String::as_str)
+            .collect();
         if !unknown.is_empty() {
-            checks.push(Check::info(format!("ignoring unknown line types: {}", Vec::from_iter(unknown).join(", "))));
+            checks.push(Check::info(format!(
+                "ignoring unknown line types: {}",
+                Vec::from_iter(unknown).join(", ")
+            )));
         }
         checks
     }

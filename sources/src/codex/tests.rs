@@ -14,9 +14,19 @@ fn fixtures() -> PathBuf {
 }
 
 fn rollouts(folder: &Path) -> Vec<PathBuf> {
-    let mut found: Vec<_> =
-        list(folder).flat_map(|path| if path.is_dir() { rollouts(&path) } else { vec![path] }).collect();
-    found.retain(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
+    let mut found: Vec<_> = list(folder)
+        .flat_map(|path| {
+            if path.is_dir() {
+                rollouts(&path)
+            } else {
+                vec![path]
+            }
+        })
+        .collect();
+    found.retain(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "jsonl")
+    });
     found.sort();
     found
 }
@@ -39,11 +49,21 @@ fn a_rollout_in_arbitrary_chunks_gives_the_same_result_as_the_whole_file() {
     assert!(paths.len() > 32);
     for path in paths {
         let bytes = std::fs::read(&path).unwrap();
-        for end in [bytes.len(), dice.usize(..bytes.len()), dice.usize(..bytes.len())] {
+        for end in [
+            bytes.len(),
+            dice.usize(..bytes.len()),
+            dice.usize(..bytes.len()),
+        ] {
             let (mut rest, most) = (&bytes[..end], 1 << dice.u32(7..13));
-            let chunks = std::iter::from_fn(|| rest.split_off(..dice.usize(1..most).min(rest.len().max(1))));
+            let chunks =
+                std::iter::from_fn(|| rest.split_off(..dice.usize(1..most).min(rest.len().max(1))));
             let (chunked, whole) = (follow(chunks), follow([&bytes[..end]]));
-            assert_eq!(chunked.parser(), whole.parser(), "{} up to byte {end}", path.display());
+            assert_eq!(
+                chunked.parser(),
+                whole.parser(),
+                "{} up to byte {end}",
+                path.display()
+            );
             assert_eq!((chunked.problem(), whole.problem()), (None, None));
         }
     }
@@ -53,14 +73,33 @@ fn a_rollout_in_arbitrary_chunks_gives_the_same_result_as_the_whole_file() {
 fn a_mutated_line_costs_at_most_one_response() {
     let mut dice = fastrand::Rng::with_seed(6);
     let bytes = std::fs::read(&rollouts(&fixtures().join("0.177.4/code-mode-tools"))[0]).unwrap();
-    let input = |bytes: &[u8]| follow([bytes]).parser().ledger.0.iter().map(|bucket| bucket.tokens.input).sum::<u64>();
+    let input = |bytes: &[u8]| {
+        follow([bytes])
+            .parser()
+            .ledger
+            .0
+            .iter()
+            .map(|bucket| bucket.tokens.input)
+            .sum::<u64>()
+    };
     let lines: Vec<&[u8]> = bytes.split_inclusive(|&byte| byte == b'\n').collect();
     let whole = input(&bytes);
     for _ in 0..300 {
         let mut mutated: Vec<Vec<u8>> = lines.iter().map(|line| line.to_vec()).collect();
         let line = &mut mutated[dice.usize(..lines.len())];
         let at = dice.usize(..line.len() - 1);
-        let junk: &[u8] = dice.choice([&b"\xff"[..], b"\"", b"\\", b"}", b"\n", b"null", b"-", b"\0"]).unwrap();
+        let junk: &[u8] = dice
+            .choice([
+                &b"\xff"[..],
+                b"\"",
+                b"\\",
+                b"}",
+                b"\n",
+                b"null",
+                b"-",
+                b"\0",
+            ])
+            .unwrap();
         line.splice(at..dice.usize(at..line.len()), junk.iter().copied());
         assert!(whole.abs_diff(input(&mutated.concat())) <= 64_000);
     }
@@ -68,8 +107,10 @@ fn a_mutated_line_costs_at_most_one_response() {
 
 #[test]
 fn the_verified_versions_are_those_with_fixtures() {
-    let mut folders: Vec<_> =
-        list(&fixtures()).filter(|path| path.is_dir()).map(|path| path.file_name().unwrap().to_owned()).collect();
+    let mut folders: Vec<_> = list(&fixtures())
+        .filter(|path| path.is_dir())
+        .map(|path| path.file_name().unwrap().to_owned())
+        .collect();
     folders.sort();
     assert_eq!(folders, super::VERIFIED_ROLLOUTS);
 }
@@ -77,11 +118,25 @@ fn the_verified_versions_are_those_with_fixtures() {
 #[test]
 fn a_slow_command_keeps_running_across_its_early_returns() {
     let bytes = std::fs::read(&rollouts(&fixtures().join("0.177.4/long-command"))[0]).unwrap();
-    let ends = bytes.iter().enumerate().filter(|(_, byte)| **byte == b'\n').map(|(end, _)| end + 1);
+    let ends = bytes
+        .iter()
+        .enumerate()
+        .filter(|(_, byte)| **byte == b'\n')
+        .map(|(end, _)| end + 1);
     let mut shown: Vec<_> = ends
         .filter_map(|end| follow([&bytes[..end]]).parser().turn.progress())
         .map(|p| p.activity.to_string())
         .collect();
     shown.dedup();
-    assert_eq!(shown, ["Thinking", "Running sleep", "Thinking", "Running sleep", "Thinking", "Waiting for input"]);
+    assert_eq!(
+        shown,
+        [
+            "Thinking",
+            "Running sleep",
+            "Thinking",
+            "Running sleep",
+            "Thinking",
+            "Waiting for input"
+        ]
+    );
 }

@@ -26,9 +26,18 @@ struct Page {
 
 impl Page {
     fn text(&mut self, label: &str, value: &str) {
-        for (index, line) in value.strip_suffix('\n').unwrap_or(value).split('\n').enumerate() {
+        for (index, line) in value
+            .strip_suffix('\n')
+            .unwrap_or(value)
+            .split('\n')
+            .enumerate()
+        {
             self.details.push(Detail {
-                label: if index == 0 { text::visible(label) } else { String::new() },
+                label: if index == 0 {
+                    text::visible(label)
+                } else {
+                    String::new()
+                },
                 text: text::visible(line),
             });
         }
@@ -65,13 +74,22 @@ impl Page {
     fn permissions(&mut self, asked: &Value) {
         let (network, files) = (&asked["network"], &asked["fileSystem"]);
         if !network["enabled"].is_null() {
-            self.text("network", if network["enabled"] == false { "off" } else { "enabled" });
+            self.text(
+                "network",
+                if network["enabled"] == false {
+                    "off"
+                } else {
+                    "enabled"
+                },
+            );
         }
         let list = |key: &str| {
-            files[key]
-                .as_array()
-                .cloned()
-                .unwrap_or_else(|| Some(files[key].clone()).filter(|odd| !odd.is_null()).into_iter().collect())
+            files[key].as_array().cloned().unwrap_or_else(|| {
+                Some(files[key].clone())
+                    .filter(|odd| !odd.is_null())
+                    .into_iter()
+                    .collect()
+            })
         };
         let entries = list("entries");
         for entry in &entries {
@@ -86,9 +104,15 @@ impl Page {
             self.rest(path, &["type", "path", "pattern", "value"]);
         }
         for access in ["read", "write"] {
-            let is_listed =
-                |path: &Value| entries.iter().any(|entry| entry["access"] == access && entry["path"]["path"] == *path);
-            list(access).iter().filter(|path| !is_listed(path)).for_each(|path| self.value(access, path));
+            let is_listed = |path: &Value| {
+                entries
+                    .iter()
+                    .any(|entry| entry["access"] == access && entry["path"]["path"] == *path)
+            };
+            list(access)
+                .iter()
+                .filter(|path| !is_listed(path))
+                .for_each(|path| self.value(access, path));
         }
         self.value("glob depth", &files["globScanMaxDepth"]);
         self.rest(asked, &["network", "fileSystem"]);
@@ -106,8 +130,15 @@ impl Request {
             details: Vec::new(),
             read_only: None,
         };
-        let mut request =
-            Self { id, identity: identity.into(), method, params, has_changes: false, answered: false, shown };
+        let mut request = Self {
+            id,
+            identity: identity.into(),
+            method,
+            params,
+            has_changes: false,
+            answered: false,
+            shown,
+        };
         request.describe(None);
         request
     }
@@ -131,7 +162,10 @@ impl Request {
                 let offered = params["availableDecisions"]
                     .as_array()
                     .is_none_or(|decisions| decisions.contains(&json!("accept")));
-                if !offered || page.details.is_empty() || !(params["kind"].is_null() || params["kind"] == "command") {
+                if !offered
+                    || page.details.is_empty()
+                    || !(params["kind"].is_null() || params["kind"] == "command")
+                {
                     page.value("kind", &params["kind"]);
                     page.refuse("it is not a plain command to run once");
                 }
@@ -139,7 +173,10 @@ impl Request {
             }
             FILE_APPROVAL => {
                 for change in changes.unwrap_or_default() {
-                    page.text(change.kind["type"].as_str().unwrap_or("change"), &change.path);
+                    page.text(
+                        change.kind["type"].as_str().unwrap_or("change"),
+                        &change.path,
+                    );
                     page.value("move to", &change.kind["move_path"]);
                     change.diff.iter().for_each(|diff| page.text("diff", diff));
                 }
@@ -169,9 +206,13 @@ impl Request {
                 "question"
             }
             MCP_FORM => {
-                [("server", "serverName"), ("message", "message"), ("address", "url")]
-                    .iter()
-                    .for_each(|(label, key)| page.value(label, &params[key]));
+                [
+                    ("server", "serverName"),
+                    ("message", "message"),
+                    ("address", "url"),
+                ]
+                .iter()
+                .for_each(|(label, key)| page.value(label, &params[key]));
                 page.refuse("it is an MCP server's own form");
                 "mcp"
             }
@@ -186,11 +227,20 @@ impl Request {
         if params["environmentId"] != "local" {
             page.value("environment", &params["environmentId"]);
         }
-        if let Some((_, _, known)) = ANSWERABLE.iter().find(|(method, ..)| *method == self.method) {
+        if let Some((_, _, known)) = ANSWERABLE
+            .iter()
+            .find(|(method, ..)| *method == self.method)
+        {
             page.rest(params, &[known, &REQUEST_IDS[..]].concat());
         }
-        let named =
-            json!([self.identity, self.id, params["threadId"], params["turnId"], params["itemId"], page.details]);
+        let named = json!([
+            self.identity,
+            self.id,
+            params["threadId"],
+            params["turnId"],
+            params["itemId"],
+            page.details
+        ]);
         let id = digest(named.to_string().as_bytes());
         self.shown = Approval {
             id,
@@ -204,7 +254,9 @@ impl Request {
     /// Once, or for this turn. We have no way to say a lasting grant.
     pub fn answer(&self, approve: bool) -> Value {
         let result = match (self.method.as_str(), approve) {
-            (PERMISSIONS_APPROVAL, true) => json!({"permissions": self.params["permissions"], "scope": "turn"}),
+            (PERMISSIONS_APPROVAL, true) => {
+                json!({"permissions": self.params["permissions"], "scope": "turn"})
+            }
             (PERMISSIONS_APPROVAL, false) => json!({"permissions": {}, "scope": "turn"}),
             (_, true) => json!({"decision": "accept"}),
             (_, false) => json!({"decision": "decline"}),

@@ -47,13 +47,26 @@ pub struct Gate {
 impl Gate {
     pub fn new(context: &Context) -> Self {
         let bar_file = context.state_folder().join("barred-daemons.json");
-        Self { codex_home: context.codex_home.clone(), bar_file, barred: BTreeSet::new(), awaits_thread: false }
+        Self {
+            codex_home: context.codex_home.clone(),
+            bar_file,
+            barred: BTreeSet::new(),
+            awaits_thread: false,
+        }
     }
 
     /// Where a change may change the verdict.
     pub fn folders(&self, connected: bool) -> Vec<PathBuf> {
-        let names = ["app-server-control", "app-server-daemon", "thread-writer-locks"];
-        names[..if self.awaits_thread && !connected { 3 } else { 2 }]
+        let names = [
+            "app-server-control",
+            "app-server-daemon",
+            "thread-writer-locks",
+        ];
+        names[..if self.awaits_thread && !connected {
+            3
+        } else {
+            2
+        }]
             .iter()
             .map(|name| self.codex_home.join(name))
             .collect()
@@ -69,30 +82,48 @@ impl Gate {
             version: String,
         }
 
-        let link = self.codex_home.join("app-server-control").join("app-server-control.sock");
+        let link = self
+            .codex_home
+            .join("app-server-control")
+            .join("app-server-control.sock");
         let made = link.symlink_metadata().ok()?.modified().ok();
-        let socket = link.read_link().map_or(link.clone(), |target| link.with_file_name("").join(target));
+        let socket = link
+            .read_link()
+            .map_or(link.clone(), |target| link.with_file_name("").join(target));
         let process = files::read_json(&self.codex_home.join("app-server-daemon/daemon.pid"))
             .and_then(|file: PidFile| table.inspect(file.pid));
-        let (pid, executable) = process.map(|process| (process.pid, process.executable)).unzip();
+        let (pid, executable) = process
+            .map(|process| (process.pid, process.executable))
+            .unzip();
         // The running copy's own package, since an updater may have installed a newer one beside it.
         let executable = executable.flatten();
-        let package = executable
-            .as_ref()
-            .and_then(|path| files::read_json::<Package>(&path.parent()?.with_file_name("codex-package.json")));
-        let version = package.map_or("of an unknown version".into(), |package| text::name(&package.version));
-        Some(Found { socket, identity: format!("{made:?}"), pid, executable, version })
+        let package = executable.as_ref().and_then(|path| {
+            files::read_json::<Package>(&path.parent()?.with_file_name("codex-package.json"))
+        });
+        let version = package.map_or("of an unknown version".into(), |package| {
+            text::name(&package.version)
+        });
+        Some(Found {
+            socket,
+            identity: format!("{made:?}"),
+            pid,
+            executable,
+            version,
+        })
     }
 
     pub fn verdict(&mut self, table: &mut Table) -> Verdict {
         self.awaits_thread = false;
-        let Some(daemon) = self.find(table) else { return Verdict::Wait(not_running()) };
-        self.barred.extend(files::read_json::<Vec<String>>(&self.bar_file).unwrap_or_default());
+        let Some(daemon) = self.find(table) else {
+            return Verdict::Wait(not_running());
+        };
+        self.barred
+            .extend(files::read_json::<Vec<String>>(&self.bar_file).unwrap_or_default());
         if self.barred.contains(&daemon.version) {
             return Verdict::Wait(self.barred_check(&daemon));
         }
-        self.awaits_thread =
-            !VERIFIED_DAEMONS.contains(&&*daemon.version) && open_threads(&self.codex_home, daemon.pid) == 0;
+        self.awaits_thread = !VERIFIED_DAEMONS.contains(&&*daemon.version)
+            && open_threads(&self.codex_home, daemon.pid) == 0;
         if self.awaits_thread {
             return Verdict::Wait(Check::info(format!(
                 "Codex's daemon {} is unverified, so we connect once a thread is open in it",
@@ -104,7 +135,12 @@ impl Gate {
 
     pub fn bar(&mut self, daemon: &Found) -> Check {
         self.barred.insert(daemon.version.clone());
-        files::replace(&self.bar_file, serde_json::json!(self.barred).to_string().as_bytes(), Keep::Settings).ok();
+        files::replace(
+            &self.bar_file,
+            serde_json::json!(self.barred).to_string().as_bytes(),
+            Keep::Settings,
+        )
+        .ok();
         self.barred_check(daemon)
     }
 

@@ -65,7 +65,10 @@ impl Link {
     pub async fn open(daemon: &Found) -> Result<Option<Self>> {
         let socket = match connect(&daemon.socket).await {
             Err(error)
-                if matches!(error.kind(), std::io::ErrorKind::ConnectionRefused | std::io::ErrorKind::NotFound) =>
+                if matches!(
+                    error.kind(),
+                    std::io::ErrorKind::ConnectionRefused | std::io::ErrorKind::NotFound
+                ) =>
             {
                 return Ok(None);
             }
@@ -76,7 +79,8 @@ impl Link {
                 .read_buffer_size(16 << 10)
                 .max_message_size(Some(LONGEST_MESSAGE))
                 .max_frame_size(Some(LONGEST_MESSAGE));
-            let (socket, _) = client_async_with_config("ws://localhost/", socket, Some(limits)).await?;
+            let (socket, _) =
+                client_async_with_config("ws://localhost/", socket, Some(limits)).await?;
             let opened = Instant::now();
             let mut link = Self {
                 socket,
@@ -92,7 +96,9 @@ impl Link {
                     (Some(_), _) => link.observer.hear(&text, opened)?,
                     (None, Some(refusal)) => bail!("it refused us: {}", refusal.message),
                     (None, None) => {
-                        let result: Value = serde_json::from_str(message.result.map_or("null", |result| result.get()))?;
+                        let result: Value = serde_json::from_str(
+                            message.result.map_or("null", |result| result.get()),
+                        )?;
                         link.user_agent = text::line(
                             result["userAgent"]
                                 .as_str()
@@ -105,7 +111,9 @@ impl Link {
             link.send(&json!({"method": "initialized"})).await?;
             Ok(Some(link))
         };
-        timeout(OPENING_TIME, greet).await.context("it did not answer")?
+        timeout(OPENING_TIME, greet)
+            .await
+            .context("it did not answer")?
     }
 
     pub fn shows_our_name(&self) -> bool {
@@ -118,10 +126,13 @@ impl Link {
     }
 
     async fn send(&mut self, message: &Value) -> Result<()> {
-        timeout(OPENING_TIME, self.socket.send(Message::text(message.to_string())))
-            .await
-            .context("it stopped reading")?
-            .or(Err(Closed.into()))
+        timeout(
+            OPENING_TIME,
+            self.socket.send(Message::text(message.to_string())),
+        )
+        .await
+        .context("it stopped reading")?
+        .or(Err(Closed.into()))
     }
 
     /// Cancel-safe.
@@ -129,7 +140,9 @@ impl Link {
         loop {
             match self.socket.next().await {
                 Some(Ok(Message::Text(text))) => return Ok(text),
-                Some(Err(WebSocketError::Capacity(_))) => bail!("it sent a message larger than 32 MiB"),
+                Some(Err(WebSocketError::Capacity(_))) => {
+                    bail!("it sent a message larger than 32 MiB")
+                }
                 // A restart drops the socket without a close frame.
                 None | Some(Err(_) | Ok(Message::Close(_))) => return Err(Closed.into()),
                 Some(Ok(_)) => {}
@@ -146,7 +159,9 @@ impl Link {
 
     fn catch_up(&mut self) -> Result<()> {
         for _ in 0..BATCH {
-            let Some(text) = self.receive().now_or_never().transpose()? else { break };
+            let Some(text) = self.receive().now_or_never().transpose()? else {
+                break;
+            };
             self.observer.hear(&text, Instant::now())?;
         }
         Ok(())
@@ -173,15 +188,26 @@ impl Link {
         // An answer gets no reply: the request is withdrawn, from everyone.
         let is_answer = matches!(action, Action::Answer { .. });
         let is_pending = |observer: &Observer| {
-            observer.threads.0.values().flat_map(|thread| &thread.requests).any(|request| request.id == message["id"])
+            observer
+                .threads
+                .0
+                .values()
+                .flat_map(|thread| &thread.requests)
+                .any(|request| request.id == message["id"])
         };
         let effect = async {
-            while if is_answer { is_pending(&self.observer) } else { self.observer.verdict.is_none() } {
+            while if is_answer {
+                is_pending(&self.observer)
+            } else {
+                self.observer.verdict.is_none()
+            } {
                 self.listen().await?;
             }
             anyhow::Ok(())
         };
-        timeout(ACTION_TIME, effect).await.context("no confirmation in time")??;
+        timeout(ACTION_TIME, effect)
+            .await
+            .context("no confirmation in time")??;
         Ok(self
             .observer
             .verdict
@@ -204,12 +230,17 @@ impl Link {
                     bail!("answer this one in Codex: {reason}");
                 }
                 request.answered = true;
-                return Ok((request.answer(*approve), if *approve { "Approved." } else { "Declined." }));
+                return Ok((
+                    request.answer(*approve),
+                    if *approve { "Approved." } else { "Declined." },
+                ));
             }
             Action::Steer { session, text } => (session, Some(text)),
             Action::Interrupt { session } | Action::Focus { session, .. } => (session, None),
         };
-        let thread = threads.get(session).context("that session does not run in Codex's daemon")?;
+        let thread = threads
+            .get(session)
+            .context("that session does not run in Codex's daemon")?;
         let turn = thread
             .turn
             .as_ref()
@@ -217,7 +248,12 @@ impl Link {
             .context("no running turn has been seen in that session")?;
         let (call, done) = match text {
             Some(text) if text.trim().is_empty() => bail!("the message is empty"),
-            Some(_) if thread.info.as_ref().is_some_and(|info| info.can_accept_direct_input == Some(false)) => {
+            Some(_)
+                if thread
+                    .info
+                    .as_ref()
+                    .is_some_and(|info| info.can_accept_direct_input == Some(false)) =>
+            {
                 bail!("that thread takes no direct input")
             }
             Some(text) => (
@@ -227,7 +263,10 @@ impl Link {
                 ),
                 "Sent.",
             ),
-            None => (Call::new(INTERRUPT, json!({"threadId": session, "turnId": turn})), "Interrupted."),
+            None => (
+                Call::new(INTERRUPT, json!({"threadId": session, "turnId": turn})),
+                "Interrupted.",
+            ),
         };
         Ok((self.observer.issue(call, Instant::now()), done))
     }

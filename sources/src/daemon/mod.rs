@@ -51,7 +51,9 @@ pub struct Daemon {
 impl Daemon {
     pub fn new(context: &Context) -> Self {
         let telling = |path: &std::path::Path| {
-            path.extension().is_some_and(|extension| ["sock", "pid", "lock"].iter().any(|own| extension == *own))
+            path.extension().is_some_and(|extension| {
+                ["sock", "pid", "lock"].iter().any(|own| extension == *own)
+            })
         };
         Self {
             gate: Gate::new(context),
@@ -81,7 +83,11 @@ impl Daemon {
 
     /// Rollouts and hooks take over at once, since the next report claims nothing.
     fn lose(&mut self, error: &anyhow::Error) {
-        if self.link.take().is_some_and(|link| link.opened.elapsed() > LONGEST_BACKOFF) {
+        if self
+            .link
+            .take()
+            .is_some_and(|link| link.opened.elapsed() > LONGEST_BACKOFF)
+        {
             self.backoff = FIRST_BACKOFF;
         }
         self.retry_at = Some(Instant::now() + self.backoff);
@@ -125,10 +131,16 @@ impl Source for Daemon {
         let report = match &mut self.link {
             Some(link) => {
                 link.observer.threads.find_terminals(&mut self.table);
-                Report { partial: !link.observer.is_settled(), ..link.observer.threads.report(&mut self.folders) }
+                Report {
+                    partial: !link.observer.is_settled(),
+                    ..link.observer.threads.report(&mut self.folders)
+                }
             }
             None => Report {
-                problems: Some(self.absence.clone()).filter(Check::failed).into_iter().collect(),
+                problems: Some(self.absence.clone())
+                    .filter(Check::failed)
+                    .into_iter()
+                    .collect(),
                 ..Report::default()
             },
         };
@@ -137,9 +149,17 @@ impl Source for Daemon {
     }
 
     async fn changed(&mut self) -> Result<()> {
-        self.waker.watch(self.gate.folders(self.link.is_some()), Vec::new());
-        self.waker.watch_exits(self.link.iter().flat_map(|link| link.observer.threads.terminals()));
-        let due = self.link.as_ref().map_or(self.retry_at, |link| link.observer.next_due());
+        self.waker
+            .watch(self.gate.folders(self.link.is_some()), Vec::new());
+        self.waker.watch_exits(
+            self.link
+                .iter()
+                .flat_map(|link| link.observer.threads.terminals()),
+        );
+        let due = self
+            .link
+            .as_ref()
+            .map_or(self.retry_at, |link| link.observer.next_due());
         let heard = async {
             match &mut self.link {
                 Some(link) => link.listen().await,
@@ -163,7 +183,10 @@ impl Source for Daemon {
             return None;
         }
         let Some(link) = &mut self.link else {
-            return Some(Err(anyhow!("only Codex's daemon can do that: {}", self.absence.message)));
+            return Some(Err(anyhow!(
+                "only Codex's daemon can do that: {}",
+                self.absence.message
+            )));
         };
         Some(link.perform(action).await.unwrap_or_else(|error| {
             self.lose(&error);

@@ -42,14 +42,34 @@ pub const MCP_FORM: &str = "mcpServer/elicitation/request";
 
 /// Each method that we call, with the type of its parameters and those that we send.
 pub const CALLS: [(&str, &str, &[&str]); 10] = [
-    ("initialize", "InitializeParams", &["clientInfo", "capabilities"]),
+    (
+        "initialize",
+        "InitializeParams",
+        &["clientInfo", "capabilities"],
+    ),
     (LIST, "ThreadLoadedListParams", &["cursor"]),
     (READ, "ThreadReadParams", &["threadId"]),
-    (RESUME, "ThreadResumeParams", &["threadId", "excludeTurns", "initialTurnsPage"]),
+    (
+        RESUME,
+        "ThreadResumeParams",
+        &["threadId", "excludeTurns", "initialTurnsPage"],
+    ),
     (UNSUBSCRIBE, "ThreadUnsubscribeParams", &["threadId"]),
-    (TURNS, "ThreadTurnsListParams", &["threadId", "limit", "itemsView"]),
-    (TERMINAL, "ListMcpServerStatusParams", &["threadId", "serverName"]),
-    (STEER, "TurnSteerParams", &["threadId", "expectedTurnId", "input"]),
+    (
+        TURNS,
+        "ThreadTurnsListParams",
+        &["threadId", "limit", "itemsView"],
+    ),
+    (
+        TERMINAL,
+        "ListMcpServerStatusParams",
+        &["threadId", "serverName"],
+    ),
+    (
+        STEER,
+        "TurnSteerParams",
+        &["threadId", "expectedTurnId", "input"],
+    ),
     (INTERRUPT, "TurnInterruptParams", &["threadId", "turnId"]),
     (HOOKS, "HooksListParams", &["cwds"]),
 ];
@@ -87,16 +107,29 @@ pub const ANSWERABLE: [(&str, &str, &[&str]); 3] = [
             "proposedNetworkPolicyAmendments",
         ],
     ),
-    (FILE_APPROVAL, "FileChangeRequestApprovalParams", &["reason", "grantRoot"]),
-    (PERMISSIONS_APPROVAL, "PermissionsRequestApprovalParams", &["cwd", "reason", "environmentId", "permissions"]),
+    (
+        FILE_APPROVAL,
+        "FileChangeRequestApprovalParams",
+        &["reason", "grantRoot"],
+    ),
+    (
+        PERMISSIONS_APPROVAL,
+        "PermissionsRequestApprovalParams",
+        &["cwd", "reason", "environmentId", "permissions"],
+    ),
 ];
 
 /// Requests that are for the client that owns the thread, and are no wait of the user's.
-pub const NOT_FOR_PEOPLE: [&str; 4] =
-    ["item/tool/call", "account/chatgptAuthTokens/refresh", "attestation/generate", "currentTime/read"];
+pub const NOT_FOR_PEOPLE: [&str; 4] = [
+    "item/tool/call",
+    "account/chatgptAuthTokens/refresh",
+    "attestation/generate",
+    "currentTime/read",
+];
 
 pub fn initialize() -> Value {
-    let client = json!({"name": CLIENT_NAME, "title": "Codex Discord Presence", "version": VERSION});
+    let client =
+        json!({"name": CLIENT_NAME, "title": "Codex Discord Presence", "version": VERSION});
     json!({"id": 0, "method": "initialize", "params": {"clientInfo": client, "capabilities": {"experimentalApi": true, "optOutNotificationMethods": OPTED_OUT}}})
 }
 

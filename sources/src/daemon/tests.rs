@@ -14,12 +14,20 @@ use super::protocol::{CALLS, RESUME};
 
 fn recordings() -> Vec<(String, Vec<Value>)> {
     let read = |path: std::path::PathBuf| {
-        let lines =
-            std::fs::read_to_string(&path).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-        (path.file_stem().unwrap().to_str().unwrap().to_owned(), lines)
+        let lines = std::fs::read_to_string(&path)
+            .unwrap()
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect();
+        (
+            path.file_stem().unwrap().to_str().unwrap().to_owned(),
+            lines,
+        )
     };
     let mut all: Vec<_> =
-        list(concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/app-server").as_ref()).map(read).collect();
+        list(concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/app-server").as_ref())
+            .map(read)
+            .collect();
     all.sort_by(|a, b| a.0.cmp(&b.0));
     all
 }
@@ -34,13 +42,31 @@ fn state(observer: &Observer) -> String {
             Kind::Thinking => "works",
             _ => "idle",
         };
-        format!("{}{kind}", if progress.thread.is_some() { "child:" } else { "" })
+        format!(
+            "{}{kind}",
+            if progress.thread.is_some() {
+                "child:"
+            } else {
+                ""
+            }
+        )
     };
-    let threads = report.sessions.iter().flat_map(|claim| &claim.progress).map(thread);
-    let requests = report
-        .approvals
+    let threads = report
+        .sessions
         .iter()
-        .map(|approval| format!("{}{}", approval.kind, if approval.read_only.is_none() { "!" } else { "" }));
+        .flat_map(|claim| &claim.progress)
+        .map(thread);
+    let requests = report.approvals.iter().map(|approval| {
+        format!(
+            "{}{}",
+            approval.kind,
+            if approval.read_only.is_none() {
+                "!"
+            } else {
+                ""
+            }
+        )
+    });
     Some(threads.chain(requests).collect::<Vec<_>>().join("+"))
         .filter(|state| !state.is_empty())
         .unwrap_or("none".into())
@@ -48,19 +74,30 @@ fn state(observer: &Observer) -> String {
 
 fn replay(name: &str, lines: &[Value]) -> String {
     let now = Instant::now();
-    let (mut observer, mut calls, mut states) = (Observer::new(String::new(), now), HashMap::new(), Vec::new());
+    let (mut observer, mut calls, mut states) = (
+        Observer::new(String::new(), now),
+        HashMap::new(),
+        Vec::new(),
+    );
     for line in lines {
         let message = &line["msg"];
         match (line["dir"].as_str().unwrap(), message["method"].as_str()) {
             ("note", _) => observer = Observer::new(String::new(), now),
             ("send", Some(method)) => {
-                let own = CALLS.iter().find(|(own, ..)| *own == method && method != "initialize");
-                calls.extend(
-                    own.map(|(method, ..)| (message["id"].clone(), Call::new(method, message["params"].clone()))),
-                );
+                let own = CALLS
+                    .iter()
+                    .find(|(own, ..)| *own == method && method != "initialize");
+                calls.extend(own.map(|(method, ..)| {
+                    (
+                        message["id"].clone(),
+                        Call::new(method, message["params"].clone()),
+                    )
+                }));
             }
             // What the recording answered by hand is what we would have sent.
-            ("send", None) if !message["result"].is_null() && message["result"]["decision"] != "cancel" => {
+            ("send", None)
+                if !message["result"].is_null() && message["result"]["decision"] != "cancel" =>
+            {
                 let request = observer
                     .threads
                     .0
@@ -83,7 +120,8 @@ fn replay(name: &str, lines: &[Value]) -> String {
                     observer
                         .reply(
                             call,
-                            serde_json::from_value(message["error"].clone()).map_or(Ok(Some(&*result)), Err),
+                            serde_json::from_value(message["error"].clone())
+                                .map_or(Ok(Some(&*result)), Err),
                             now,
                         )
                         .unwrap();
@@ -93,7 +131,8 @@ fn replay(name: &str, lines: &[Value]) -> String {
         }
         while let Some(call) = observer.next_call(now).unwrap() {
             assert!(
-                call.method != RESUME || observer.threads.0[call.params["threadId"].as_str().unwrap()].is_active(),
+                call.method != RESUME
+                    || observer.threads.0[call.params["threadId"].as_str().unwrap()].is_active(),
                 "{name}"
             );
         }
@@ -113,7 +152,10 @@ fn replay(name: &str, lines: &[Value]) -> String {
 
 #[test]
 fn every_recording_gives_the_right_states() {
-    let states: String = recordings().iter().map(|(name, lines)| replay(name, lines)).collect();
+    let states: String = recordings()
+        .iter()
+        .map(|(name, lines)| replay(name, lines))
+        .collect();
     assert_eq!(states, include_str!("replayed.txt"), "\n{states}");
 }
 
@@ -121,7 +163,15 @@ fn every_recording_gives_the_right_states() {
 fn the_verified_versions_are_those_recorded() {
     let lines = recordings().into_iter().flat_map(|(_, lines)| lines);
     let mut versions: Vec<_> = lines
-        .filter_map(|line| Some(line["msg"]["result"]["userAgent"].as_str()?.split(['/', ' ']).nth(1)?.to_owned()))
+        .filter_map(|line| {
+            Some(
+                line["msg"]["result"]["userAgent"]
+                    .as_str()?
+                    .split(['/', ' '])
+                    .nth(1)?
+                    .to_owned(),
+            )
+        })
         .collect();
     versions.dedup();
     assert_eq!(versions, super::VERIFIED_DAEMONS);
@@ -132,18 +182,29 @@ fn a_message_with_any_part_replaced_causes_no_panic_and_shows_no_control_charact
     fn mutate(value: &mut Value, dice: &mut fastrand::Rng) {
         let descend = dice.u8(..5) > 0;
         match value {
-            Value::Object(map) if descend && !map.is_empty() => mutate(dice.choice(map.values_mut()).unwrap(), dice),
-            Value::Array(items) if descend && !items.is_empty() => mutate(dice.choice(items.iter_mut()).unwrap(), dice),
+            Value::Object(map) if descend && !map.is_empty() => {
+                mutate(dice.choice(map.values_mut()).unwrap(), dice)
+            }
+            Value::Array(items) if descend && !items.is_empty() => {
+                mutate(dice.choice(items.iter_mut()).unwrap(), dice)
+            }
             _ => {
-                *value =
-                    dice.choice(["null", "-1", "\"\\u001b[2J\"", "[[]]", "{\"\\u001b\":{}}"]).unwrap().parse().unwrap()
+                *value = dice
+                    .choice(["null", "-1", "\"\\u001b[2J\"", "[[]]", "{\"\\u001b\":{}}"])
+                    .unwrap()
+                    .parse()
+                    .unwrap()
             }
         }
     }
     let mut dice = fastrand::Rng::with_seed(10);
     for (_, lines) in recordings().iter().cycle().take(270) {
         let mut observer = Observer::new(String::new(), Instant::now());
-        for mut message in lines.iter().filter(|line| line["dir"] == "recv").map(|line| line["msg"].clone()) {
+        for mut message in lines
+            .iter()
+            .filter(|line| line["dir"] == "recv")
+            .map(|line| line["msg"].clone())
+        {
             mutate(&mut message, &mut dice);
             observer.hear(&message.to_string(), Instant::now()).ok();
             let approvals = observer.threads.report(&mut Folders::default()).approvals;

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use jiff::Timestamp;
 use plugins_api::sys::folder::{Folders, Recorded};
 use plugins_api::sys::process::Table;
-use plugins_api::{Approval, Claim, Kind, Liveness, Process, Progress, Report, Standing, Witness, text};
+use plugins_api::{
+    Approval, Claim, Kind, Liveness, Process, Progress, Report, Standing, Witness, text,
+};
 use tokio::time::Instant;
 
 use super::approval::Request;
@@ -45,15 +47,22 @@ pub struct Thread {
 
 impl Thread {
     pub fn is_active(&self) -> bool {
-        self.status.as_ref().is_some_and(|status| status.r#type == "active")
+        self.status
+            .as_ref()
+            .is_some_and(|status| status.r#type == "active")
     }
 
     pub fn has_flag(&self, flag: &str) -> bool {
-        self.status.iter().flat_map(|status| &status.active_flags).any(|own| own == flag)
+        self.status
+            .iter()
+            .flat_map(|status| &status.active_flags)
+            .any(|own| own == flag)
     }
 
     pub fn is_helper(&self) -> bool {
-        self.info.as_ref().is_some_and(|info| info.parent_thread_id.is_some() || info.source.get("subAgent").is_some())
+        self.info.as_ref().is_some_and(|info| {
+            info.parent_thread_id.is_some() || info.source.get("subAgent").is_some()
+        })
     }
 
     pub fn set_status(&mut self, status: Status, now: Instant) {
@@ -61,8 +70,9 @@ impl Thread {
             return;
         }
         (self.since, self.stirred) = (Timestamp::now(), Some(now));
-        self.asked
-            .retain(|asked| *asked == Asked::Info || *asked == Asked::Terminal && self.terminal != Process::Unknown);
+        self.asked.retain(|asked| {
+            *asked == Asked::Info || *asked == Asked::Terminal && self.terminal != Process::Unknown
+        });
         if !self.is_active() {
             (self.turn, self.requests, self.changes) = Default::default();
         }
@@ -78,7 +88,11 @@ impl Thread {
     }
 
     pub fn describe_requests(&mut self) {
-        for request in self.requests.iter_mut().filter(|request| request.lacks_changes()) {
+        for request in self
+            .requests
+            .iter_mut()
+            .filter(|request| request.lacks_changes())
+        {
             if let Some((_, changes)) = self.changes.iter().find(|(id, _)| request.is_about(id)) {
                 request.describe(Some(changes));
             }
@@ -89,13 +103,17 @@ impl Thread {
         self.status.as_ref()?;
         let asking = self.has_flag("waitingOnUserInput");
         let activity = match () {
-            () if self.has_flag("waitingOnApproval") => {
-                Kind::Approval.on(self.requests.first().map(|request| request.shown.kind.replace('_', " ")))
-            }
+            () if self.has_flag("waitingOnApproval") => Kind::Approval.on(self
+                .requests
+                .first()
+                .map(|request| request.shown.kind.replace('_', " "))),
             () if self.is_active() && !asking => Kind::Thinking.into(),
             () => Kind::Waiting.into(),
         };
-        Some(Progress { asking, ..Progress::new(Witness::Daemon, activity, self.since) })
+        Some(Progress {
+            asking,
+            ..Progress::new(Witness::Daemon, activity, self.since)
+        })
     }
 }
 
@@ -105,11 +123,20 @@ pub struct Threads(pub BTreeMap<String, Thread>);
 impl Threads {
     pub fn root<'a>(&'a self, id: &'a str) -> &'a str {
         let parent = |id: &&'a str| self.0.get(*id)?.info.as_ref()?.parent_thread_id.as_deref();
-        std::iter::successors(Some(id), parent).take(64).last().unwrap_or(id)
+        std::iter::successors(Some(id), parent)
+            .take(64)
+            .last()
+            .unwrap_or(id)
     }
 
     pub fn terminals(&self) -> impl Iterator<Item = u32> {
-        self.0.values().filter_map(|thread| if let Process::Terminal(pid) = thread.terminal { Some(pid) } else { None })
+        self.0.values().filter_map(|thread| {
+            if let Process::Terminal(pid) = thread.terminal {
+                Some(pid)
+            } else {
+                None
+            }
+        })
     }
 
     /// The port is looked up in the system's tables, and never connected to.
@@ -117,7 +144,8 @@ impl Threads {
         for thread in self.0.values_mut() {
             let pid = match (thread.port.take(), thread.terminal) {
                 (Some(port), _) => {
-                    let listener = listeners::get_process_by_port(port, listeners::Protocol::TCP).ok();
+                    let listener =
+                        listeners::get_process_by_port(port, listeners::Protocol::TCP).ok();
                     listener
                         .filter(|listener| listener.name.to_lowercase().contains("codex"))
                         .map(|listener| listener.pid)
@@ -137,11 +165,14 @@ impl Threads {
         for (id, thread) in &self.0 {
             let root = self.root(id);
             let pending = thread.requests.iter().filter(|request| !request.answered);
-            report
-                .approvals
-                .extend(pending.map(|request| Approval { session_id: text::name(root), ..request.shown.clone() }));
-            let progress =
-                thread.progress().map(|progress| Progress { thread: (root != id).then(|| id.clone()), ..progress });
+            report.approvals.extend(pending.map(|request| Approval {
+                session_id: text::name(root),
+                ..request.shown.clone()
+            }));
+            let progress = thread.progress().map(|progress| Progress {
+                thread: (root != id).then(|| id.clone()),
+                ..progress
+            });
             let mut claim = Claim {
                 id: text::name(root),
                 standing: Standing::Remark,
@@ -149,15 +180,24 @@ impl Threads {
                 ..Claim::default()
             };
             // The thread that names a session is ephemeral, and no session itself.
-            if let Some(info) = thread.info.as_ref().filter(|info| !thread.is_helper() && !info.ephemeral) {
+            if let Some(info) = thread
+                .info
+                .as_ref()
+                .filter(|info| !thread.is_helper() && !info.ephemeral)
+            {
                 claim = Claim {
                     standing: Standing::Session,
                     liveness: Liveness::Live,
                     process: thread.terminal,
                     surface: Some(surface(info.originator.as_deref(), info.source.as_str())),
-                    folder: info.cwd.as_deref().map(|cwd| folders.get(cwd, &Recorded::default())),
+                    folder: info
+                        .cwd
+                        .as_deref()
+                        .map(|cwd| folders.get(cwd, &Recorded::default())),
                     model: info.model.as_deref().map(text::name),
-                    started_at: info.created_at.and_then(|seconds| Timestamp::from_second(seconds).ok()),
+                    started_at: info
+                        .created_at
+                        .and_then(|seconds| Timestamp::from_second(seconds).ok()),
                     ..claim
                 };
             }

@@ -13,8 +13,17 @@ end run";
 
 pub async fn raise(lineage: &[ProcessInfo], project: Option<&str>) -> Result<()> {
     // An editor's helpers are bundles inside its own, so the outermost is taken.
-    let bundle =
-        |process: &ProcessInfo| Some(format!("{}.app", process.executable.as_ref()?.to_str()?.split_once(".app/")?.0));
+    let bundle = |process: &ProcessInfo| {
+        Some(format!(
+            "{}.app",
+            process
+                .executable
+                .as_ref()?
+                .to_str()?
+                .split_once(".app/")?
+                .0
+        ))
+    };
     let by_terminal = async || {
         // Terminal and iTerm2 start shells through `login`, which is root's, so our walk up the parents ends there.
         let mut pid = lineage.last()?.parent.to_string();
@@ -30,7 +39,9 @@ pub async fn raise(lineage: &[ProcessInfo], project: Option<&str>) -> Result<()>
     };
     let application = match lineage.iter().rev().find_map(bundle) {
         Some(application) => application,
-        None => by_terminal().await.context("it does not run under an application")?,
+        None => by_terminal()
+            .await
+            .context("it does not run under an application")?,
     };
     run("open", &["-a", &application]).await?;
     if let Some(project) = project {

@@ -12,16 +12,24 @@ use plugins_api::sys::process::{ProcessInfo, Table};
 /// `lineage` is the process and its parents.
 pub async fn focus(lineage: &[ProcessInfo], project: Option<&str>) -> Result<String> {
     let Some((pane, client)) = tmux::select(lineage).await? else {
-        return desktop::raise(lineage, project).await.map(|()| "Brought its window to the front.".into());
+        return desktop::raise(lineage, project)
+            .await
+            .map(|()| "Brought its window to the front.".into());
     };
     // The parents end at the tmux server, so the window is that of a client.
     let Some(client) = client else {
-        return Ok(format!("Selected tmux pane {pane}; no client is attached to show it."));
+        return Ok(format!(
+            "Selected tmux pane {pane}; no client is attached to show it."
+        ));
     };
-    Ok(match desktop::raise(&Table::new(None).lineage(client), project).await {
-        Ok(()) => format!("Selected tmux pane {pane}, and brought its window to the front."),
-        Err(error) => format!("Selected tmux pane {pane}. Its window stays where it is: {error}."),
-    })
+    Ok(
+        match desktop::raise(&Table::new(None).lineage(client), project).await {
+            Ok(()) => format!("Selected tmux pane {pane}, and brought its window to the front."),
+            Err(error) => {
+                format!("Selected tmux pane {pane}. Its window stays where it is: {error}.")
+            }
+        },
+    )
 }
 
 #[cfg(not(target_os = "macos"))]
@@ -33,12 +41,25 @@ struct Window<Id> {
 
 /// One terminal process often owns many windows, so a title with the project's name breaks the tie.
 #[cfg(not(target_os = "macos"))]
-fn choose<Id>(windows: Vec<Window<Id>>, lineage: &[ProcessInfo], project: Option<&str>) -> Result<Id> {
-    let owned = windows
-        .into_iter()
-        .filter_map(|window| Some((lineage.iter().position(|process| process.pid == window.pid)?, window)));
-    let best = owned
-        .min_by_key(|(distance, window)| (*distance, !project.is_some_and(|project| window.title.contains(project))));
+fn choose<Id>(
+    windows: Vec<Window<Id>>,
+    lineage: &[ProcessInfo],
+    project: Option<&str>,
+) -> Result<Id> {
+    let owned = windows.into_iter().filter_map(|window| {
+        Some((
+            lineage
+                .iter()
+                .position(|process| process.pid == window.pid)?,
+            window,
+        ))
+    });
+    let best = owned.min_by_key(|(distance, window)| {
+        (
+            *distance,
+            !project.is_some_and(|project| window.title.contains(project)),
+        )
+    });
     best.map(|(_, window)| window.id)
         .ok_or_else(|| anyhow::anyhow!("no window on this desktop belongs to it or to its parents"))
 }

@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 use plugins_api::sys::process::ProcessInfo;
 use windows_sys::Win32::Foundation::{HWND, LPARAM};
 use windows_sys::Win32::UI::WindowsAndMessaging::{
-    EnumWindows, GetWindowTextW, GetWindowThreadProcessId, IsIconic, IsWindowVisible, SW_RESTORE, SetForegroundWindow,
-    ShowWindow,
+    EnumWindows, GetWindowTextW, GetWindowThreadProcessId, IsIconic, IsWindowVisible, SW_RESTORE,
+    SetForegroundWindow, ShowWindow,
 };
 
 use super::{Window, choose};
@@ -41,7 +41,14 @@ pub async fn raise(lineage: &[ProcessInfo], project: Option<&str>) -> Result<()>
             .and_then(|path| path.file_name())
             .is_some_and(|name| name.eq_ignore_ascii_case("explorer.exe"))
     };
-    let window = choose(windows, &lineage[..lineage.iter().position(is_explorer).unwrap_or(lineage.len())], project)?;
+    let window = choose(
+        windows,
+        &lineage[..lineage
+            .iter()
+            .position(is_explorer)
+            .unwrap_or(lineage.len())],
+        project,
+    )?;
     // SAFETY: these calls fail harmlessly on a window that has closed since.
     let raised = unsafe {
         if IsIconic(window) != 0 {
@@ -49,6 +56,9 @@ pub async fn raise(lineage: &[ProcessInfo], project: Option<&str>) -> Result<()>
         }
         SetForegroundWindow(window)
     };
-    ensure!(raised != 0, "Windows does not let a program in the background raise a window");
+    ensure!(
+        raised != 0,
+        "Windows does not let a program in the background raise a window"
+    );
     Ok(())
 }

@@ -64,17 +64,28 @@ pub fn path(context: &Context) -> PathBuf {
 }
 
 fn edit(context: &Context, change: fn(&Document) -> Result<String>) -> Result<String> {
-    jsonc::edit(&path(context), &context.state_folder().join("hooks.lock"), change)
+    jsonc::edit(
+        &path(context),
+        &context.state_folder().join("hooks.lock"),
+        change,
+    )
 }
 
 /// It never changes between releases, since a changed hook must be trusted anew.
 fn own_command() -> Result<String> {
-    let program =
-        std::env::current_exe()?.into_os_string().into_string().ok().context("this program's path is not Unicode")?;
+    let program = std::env::current_exe()?
+        .into_os_string()
+        .into_string()
+        .ok()
+        .context("this program's path is not Unicode")?;
     Ok(match cfg!(windows) {
         // The same from cmd and from PowerShell, whichever Codex uses.
         true => format!("cmd /d /c call \"{program}\" {}", note::COMMAND),
-        false => format!("{} {} >/dev/null 2>&1 || true", shlex::try_quote(&program)?, note::COMMAND),
+        false => format!(
+            "{} {} >/dev/null 2>&1 || true",
+            shlex::try_quote(&program)?,
+            note::COMMAND
+        ),
     })
 }
 
@@ -84,16 +95,30 @@ pub fn is_ours(handler: &Value) -> bool {
         .trim_end_matches(" >/dev/null 2>&1 || true")
         .strip_suffix(note::COMMAND)
         .map(|program| program.trim_end_matches([' ', '\'', '"']));
-    let named =
-        |name: &str| ["codex-discord-presence", "codex-discord-rich-presence"].contains(&name.trim_end_matches(".exe"));
-    program.and_then(plugins_api::text::basename).is_some_and(named) || own_command().is_ok_and(|own| own == command)
+    let named = |name: &str| {
+        ["codex-discord-presence", "codex-discord-rich-presence"]
+            .contains(&name.trim_end_matches(".exe"))
+    };
+    program
+        .and_then(plugins_api::text::basename)
+        .is_some_and(named)
+        || own_command().is_ok_and(|own| own == command)
 }
 
 /// Every handler of an event, with the index of its group and its index in that.
 pub fn handlers<'a>(file: &'a Value, event: &str) -> Vec<(usize, usize, &'a Value)> {
-    let groups = file["hooks"][event].as_array().into_iter().flatten().enumerate();
+    let groups = file["hooks"][event]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .enumerate();
     let of_group = |(group, value): (usize, &'a Value)| {
-        value["hooks"].as_array().into_iter().flatten().enumerate().map(move |(index, handler)| (group, index, handler))
+        value["hooks"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .enumerate()
+            .map(move |(index, handler)| (group, index, handler))
     };
     groups.flat_map(of_group).collect()
 }
@@ -108,15 +133,26 @@ pub fn require_plain_json(bytes: &[u8]) -> Result<()> {
 fn install(document: &Document) -> Result<String> {
     let (before, command) = (document.value(), own_command()?);
     for event in EVENTS {
-        match handlers(&before, event).into_iter().find(|(.., handler)| is_ours(handler)) {
+        match handlers(&before, event)
+            .into_iter()
+            .find(|(.., handler)| is_ours(handler))
+        {
             Some((.., handler)) if handler["command"] == command => {}
             // The program has moved.
-            Some((group, index, _)) => document
-                .set(&["hooks", event, &group.to_string(), "hooks", &index.to_string(), "command"], &json!(command))?,
+            Some((group, index, _)) => document.set(
+                &[
+                    "hooks",
+                    event,
+                    &group.to_string(),
+                    "hooks",
+                    &index.to_string(),
+                    "command",
+                ],
+                &json!(command),
+            )?,
             None => {
                 // Codex warns about a `SessionEnd` in the background, and about a longer timeout on it.
-                let handler =
-                    json!({"type": "command", "command": command, "async": event != "SessionEnd", "timeout": 3});
+                let handler = json!({"type": "command", "command": command, "async": event != "SessionEnd", "timeout": 3});
                 let mut group = json!({"hooks": [handler]});
                 if event == "PreToolUse" {
                     group["matcher"] = "^(request_permissions|request_user_input)$".into();
@@ -138,14 +174,30 @@ fn install(document: &Document) -> Result<String> {
 fn uninstall(document: &Document) -> Result<String> {
     let before = document.value();
     let mut shifted = Vec::new();
-    for event in before["hooks"].as_object().into_iter().flat_map(|events| events.keys()) {
+    for event in before["hooks"]
+        .as_object()
+        .into_iter()
+        .flat_map(|events| events.keys())
+    {
         let all = handlers(&before, event);
-        for (position, (group, index, _)) in all.iter().enumerate().rev().filter(|(_, (.., handler))| is_ours(handler))
+        for (position, (group, index, _)) in all
+            .iter()
+            .enumerate()
+            .rev()
+            .filter(|(_, (.., handler))| is_ours(handler))
         {
-            let alone = all.iter().all(|(other, _, handler)| other != group || is_ours(handler)) && *index == 0;
+            let alone = all
+                .iter()
+                .all(|(other, _, handler)| other != group || is_ours(handler))
+                && *index == 0;
             let (group_index, index) = (group.to_string(), index.to_string());
-            document.remove(&["hooks", event, &group_index, "hooks", &index][..if alone { 3 } else { 5 }]);
-            if all[position..].iter().any(|(other, _, handler)| !is_ours(handler) && (alone || other == group)) {
+            document.remove(
+                &["hooks", event, &group_index, "hooks", &index][..if alone { 3 } else { 5 }],
+            );
+            if all[position..]
+                .iter()
+                .any(|(other, _, handler)| !is_ours(handler) && (alone || other == group))
+            {
                 shifted.push(plugins_api::text::name(event));
             }
             if document.value()["hooks"][event] == json!([]) {

@@ -11,7 +11,10 @@ use jiff::{SignedDuration, Timestamp};
 use note::{Event, Note};
 use plugins_api::sys::files;
 use plugins_api::sys::wake::{Interest, Waker};
-use plugins_api::{Check, Claim, Context, Kind, Liveness, Progress, Report, Source, SourcePlugin, Standing, Witness};
+use plugins_api::{
+    Check, Claim, Context, Kind, Liveness, Progress, Report, Source, SourcePlugin, Standing,
+    Witness,
+};
 
 /// Hooks run in the background and can be late. One that only says what the rollout says too counts from this
 /// much earlier, so that it cannot undo a newer line.
@@ -33,13 +36,21 @@ struct Hooks {
 #[async_trait(?Send)]
 impl Source for Hooks {
     async fn read(&mut self) -> Result<Report> {
-        let mut paths: Vec<_> = files::list(&note::folder(&self.context)).filter(|path| note::is_note(path)).collect();
+        let mut paths: Vec<_> = files::list(&note::folder(&self.context))
+            .filter(|path| note::is_note(path))
+            .collect();
         paths.sort();
         let is_current = |note: &Note| {
-            note.event != Event::Ended || Timestamp::now().duration_since(note.at) < self.context.timing.horizon()
+            note.event != Event::Ended
+                || Timestamp::now().duration_since(note.at) < self.context.timing.horizon()
         };
         Ok(Report {
-            sessions: paths.iter().filter_map(|path| files::read_json(path)).filter(is_current).map(claim).collect(),
+            sessions: paths
+                .iter()
+                .filter_map(|path| files::read_json(path))
+                .filter(is_current)
+                .map(claim)
+                .collect(),
             ..Report::default()
         })
     }
@@ -58,7 +69,10 @@ fn claim(note: Note) -> Claim {
     let earlier = note.at.checked_sub(LATENESS).unwrap_or(note.at);
     let progress = match note.event {
         Event::Approval => Progress::new(Witness::Hook, Kind::Approval, note.at),
-        Event::Question => Progress { asking: true, ..Progress::new(Witness::Hook, Kind::Waiting, note.at) },
+        Event::Question => Progress {
+            asking: true,
+            ..Progress::new(Witness::Hook, Kind::Waiting, note.at)
+        },
         Event::Working => Progress::new(Witness::Hook, Kind::Thinking, earlier),
         Event::Stopped | Event::Ended => Progress::new(Witness::Hook, Kind::Waiting, earlier),
     };
@@ -66,9 +80,16 @@ fn claim(note: Note) -> Claim {
     Claim {
         id: note.session,
         standing: Standing::Remark,
-        liveness: if ended { Liveness::Ended } else { Liveness::Unknown },
+        liveness: if ended {
+            Liveness::Ended
+        } else {
+            Liveness::Unknown
+        },
         ended_at: ended.then_some(note.at),
-        progress: vec![Progress { thread: note.agent, ..progress }],
+        progress: vec![Progress {
+            thread: note.agent,
+            ..progress
+        }],
         ..Claim::default()
     }
 }

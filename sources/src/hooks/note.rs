@@ -66,13 +66,19 @@ pub fn folder(context: &Context) -> PathBuf {
 }
 
 pub fn is_note(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "note")
+    path.extension()
+        .is_some_and(|extension| extension == "note")
 }
 
 fn record(context: &Context) -> Result<()> {
     let at = Timestamp::now();
-    let payload = Payload::deserialize(&mut serde_json::Deserializer::from_reader(BufReader::new(stdin())))?;
-    let event = match (payload.hook_event_name.as_str(), payload.tool_name.as_deref()) {
+    let payload = Payload::deserialize(&mut serde_json::Deserializer::from_reader(
+        BufReader::new(stdin()),
+    ))?;
+    let event = match (
+        payload.hook_event_name.as_str(),
+        payload.tool_name.as_deref(),
+    ) {
         ("PermissionRequest", _) | ("PreToolUse", Some("request_permissions")) => Event::Approval,
         ("PreToolUse", Some("request_user_input")) => Event::Question,
         ("UserPromptSubmit" | "PreToolUse" | "PostToolUse" | "SubagentStart", _) => Event::Working,
@@ -80,11 +86,20 @@ fn record(context: &Context) -> Result<()> {
         ("SessionEnd", _) => Event::Ended,
         _ => return Ok(()),
     };
-    let note = Note { session: payload.session_id, agent: payload.agent_id, event, at };
-    let is_id = |id: &String| (1..=64).contains(&id.len()) && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let note = Note {
+        session: payload.session_id,
+        agent: payload.agent_id,
+        event,
+        at,
+    };
+    let is_id = |id: &String| {
+        (1..=64).contains(&id.len()) && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+    };
     ensure!(note.agent.iter().chain([&note.session]).all(is_id));
     let folder = folder(context);
-    let path = folder.join(note.agent.as_ref().unwrap_or(&note.session)).with_extension("note");
+    let path = folder
+        .join(note.agent.as_ref().unwrap_or(&note.session))
+        .with_extension("note");
     match files::read_json::<Note>(&path) {
         // Hooks run side by side, and a later one has finished first. A time far ahead means the clock was set back.
         Some(newer) if newer.at > at && newer.at.duration_since(at).as_secs() < 10 => return Ok(()),
@@ -95,8 +110,14 @@ fn record(context: &Context) -> Result<()> {
                     .and_then(|file| file.modified())
                     .is_ok_and(|at| at.elapsed().is_ok_and(|age| age > KEPT_FOR))
             };
-            files::list(&folder).filter(is_old).for_each(|old| _ = std::fs::remove_file(old));
+            files::list(&folder)
+                .filter(is_old)
+                .for_each(|old| _ = std::fs::remove_file(old));
         }
     }
-    Ok(files::replace(&path, &serde_json::to_vec(&note)?, Keep::Derived)?)
+    Ok(files::replace(
+        &path,
+        &serde_json::to_vec(&note)?,
+        Keep::Derived,
+    )?)
 }

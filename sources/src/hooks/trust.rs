@@ -32,7 +32,10 @@ pub async fn check(context: &Context) -> Vec<Check> {
                 "not installed; `hooks install` shows the waits of Codex sessions outside its daemon",
             )];
         }
-        _ => Check::warning(format!("installed in part: {} missing", missing.join(", ")), "run `hooks install`"),
+        _ => Check::warning(
+            format!("installed in part: {} missing", missing.join(", ")),
+            "run `hooks install`",
+        ),
     };
     let trust = match tokio::time::timeout(Duration::from_secs(8), list(context))
         .await
@@ -40,7 +43,9 @@ pub async fn check(context: &Context) -> Vec<Check> {
         .flatten()
     {
         Ok(listing) => verdict(&listing),
-        Err(error) => Check::info(format!("trust is unknown, since Codex could not be asked: {error:#}")),
+        Err(error) => Check::info(format!(
+            "trust is unknown, since Codex could not be asked: {error:#}"
+        )),
     };
     vec![installed, trust]
 }
@@ -48,7 +53,11 @@ pub async fn check(context: &Context) -> Vec<Check> {
 /// The events that have no hook of ours. Fails if Codex cannot read the hooks that we do have.
 fn missing_events(path: &Path) -> Result<Vec<&'static str>> {
     let file = jsonc::parse(&jsonc::read(path)?.unwrap_or_default())?.unwrap_or_default();
-    let is_missing = |event: &&str| !handlers(&file, event).iter().any(|(.., handler)| is_ours(handler));
+    let is_missing = |event: &&str| {
+        !handlers(&file, event)
+            .iter()
+            .any(|(.., handler)| is_ours(handler))
+    };
     let missing: Vec<_> = EVENTS.into_iter().filter(is_missing).collect();
     if missing.len() < EVENTS.len() {
         require_plain_json(&std::fs::read(path)?)?;
@@ -65,16 +74,27 @@ async fn list(context: &Context) -> Result<Value> {
         .stdin(Stdio::piped())
         .stderr(Stdio::null())
         .spawn()?;
-    let (mut input, output) = (server.stdin.take().context("no input")?, server.stdout.take().context("no output")?);
+    let (mut input, output) = (
+        server.stdin.take().context("no input")?,
+        server.stdout.take().context("no output")?,
+    );
     let mut lines = BufReader::new(output.take(32 << 20)).lines();
-    input.write_all(format!("{}\n", protocol::initialize()).as_bytes()).await?;
+    input
+        .write_all(format!("{}\n", protocol::initialize()).as_bytes())
+        .await?;
     while let Some(line) = lines.next_line().await? {
         let mut message: Value = serde_json::from_str(&line)?;
-        match message["id"].as_u64().filter(|_| message["method"].is_null()) {
+        match message["id"]
+            .as_u64()
+            .filter(|_| message["method"].is_null())
+        {
             Some(_) if !message["error"].is_null() => bail!("{}", message["error"]["message"]),
             Some(0) => {
-                let list = json!({"id": 1, "method": protocol::HOOKS, "params": {"cwds": [context.home]}});
-                input.write_all(format!("{}\n{list}\n", json!({"method": "initialized"})).as_bytes()).await?;
+                let list =
+                    json!({"id": 1, "method": protocol::HOOKS, "params": {"cwds": [context.home]}});
+                input
+                    .write_all(format!("{}\n{list}\n", json!({"method": "initialized"})).as_bytes())
+                    .await?;
             }
             Some(_) => return Ok(message["result"].take()),
             None => {}
@@ -85,9 +105,15 @@ async fn list(context: &Context) -> Result<Value> {
 
 fn verdict(listing: &Value) -> Check {
     let entry = &listing["data"][0];
-    let ours: Vec<_> = entry["hooks"].as_array().into_iter().flatten().filter(|hook| is_ours(hook)).collect();
+    let ours: Vec<_> = entry["hooks"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|hook| is_ours(hook))
+        .collect();
     let runs = |hook: &&&Value| {
-        hook["enabled"] != false && (hook["trustStatus"] == "trusted" || hook["trustStatus"] == "managed")
+        hook["enabled"] != false
+            && (hook["trustStatus"] == "trusted" || hook["trustStatus"] == "managed")
     };
     match ours.iter().filter(runs).count() {
         _ if ours.is_empty() => {
@@ -114,15 +140,29 @@ mod tests {
     #[test]
     fn recorded_listings_give_their_verdicts() {
         let level = |name: &str, command: &str| {
-            let listing =
-                std::fs::read_to_string(format!("{}/../fixtures/hooks/{name}.json", env!("CARGO_MANIFEST_DIR")))
-                    .unwrap();
-            let check = verdict(&serde_json::from_str(&listing.replace("python3 /home/dev/hook.py", command)).unwrap());
-            (check.level, check.message.split([':', ' ']).next().unwrap().to_owned())
+            let listing = std::fs::read_to_string(format!(
+                "{}/../fixtures/hooks/{name}.json",
+                env!("CARGO_MANIFEST_DIR")
+            ))
+            .unwrap();
+            let check = verdict(
+                &serde_json::from_str(&listing.replace("python3 /home/dev/hook.py", command))
+                    .unwrap(),
+            );
+            (
+                check.level,
+                check.message.split([':', ' ']).next().unwrap().to_owned(),
+            )
         };
         let ours = "/opt/codex-discord-presence hook >/dev/null 2>&1 || true";
         assert_eq!(level("list-trusted", ours), (Level::Ok, "trusted".into()));
-        assert_eq!(level("list-untrusted", ours), (Level::Warning, "untrusted".into()));
-        assert_eq!(level("list-trusted", "/opt/codex-discord-presence/their hook"), (Level::Warning, "Codex".into()));
+        assert_eq!(
+            level("list-untrusted", ours),
+            (Level::Warning, "untrusted".into())
+        );
+        assert_eq!(
+            level("list-trusted", "/opt/codex-discord-presence/their hook"),
+            (Level::Warning, "Codex".into())
+        );
     }
 }

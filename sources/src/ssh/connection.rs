@@ -27,7 +27,10 @@ const OPTIONS: [&str; 7] = [
 ];
 /// Sets `$p` to our program, under either of its names.
 const FIND_PROGRAM: &str = r#"PATH="$PATH:$HOME/.cargo/bin:$HOME/.local/bin"; p=codex-discord-presence; command -v $p >/dev/null || p=codex-discord-rich-presence"#;
-const CODEXBAR: [&str; 2] = ["codexbar", "/Applications/CodexBar.app/Contents/Helpers/CodexBarCLI"];
+const CODEXBAR: [&str; 2] = [
+    "codexbar",
+    "/Applications/CodexBar.app/Contents/Helpers/CodexBarCLI",
+];
 const NOT_FOUND: i32 = 127;
 
 #[derive(Clone, PartialEq)]
@@ -48,7 +51,9 @@ fn is_plain(word: &str, also: &str) -> bool {
     !word.is_empty()
         && word.len() <= 255
         && !word.starts_with('-')
-        && word.chars().all(|c| c.is_ascii_alphanumeric() || also.contains(c))
+        && word
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || also.contains(c))
 }
 
 impl Destination {
@@ -60,14 +65,19 @@ impl Destination {
             "\"{}\" is not a host name: expected something like build or dev@build.example.com",
             text::visible(host)
         );
-        Ok(Self { command: command.into(), host: host.into() })
+        Ok(Self {
+            command: command.into(),
+            host: host.into(),
+        })
     }
 
     /// The script has no single quote, backslash or `!`, so every login shell passes it on unchanged.
     fn run(&self, script: &str) -> Command {
         let mut ssh = program::quiet(&self.command[0]);
-        ssh.args(&self.command[1..]).args(OPTIONS.iter().flat_map(|option| ["-o", option]));
-        ssh.arg(&self.host).arg(format!("sh -lc '{FIND_PROGRAM}; {script}'"));
+        ssh.args(&self.command[1..])
+            .args(OPTIONS.iter().flat_map(|option| ["-o", option]));
+        ssh.arg(&self.host)
+            .arg(format!("sh -lc '{FIND_PROGRAM}; {script}'"));
         ssh
     }
 
@@ -75,14 +85,17 @@ impl Destination {
     pub async fn stream(&self, question: &Question, heard: impl Fn(Vec<Claim>)) -> Error {
         let watch = format!(
             "{}$p sessions --json-v2 --watch --titles={}{}",
-            if question.rules.is_some() { format!("{RULES_ON_STDIN}=1 ") } else { String::new() },
+            if question.rules.is_some() {
+                format!("{RULES_ON_STDIN}=1 ")
+            } else {
+                String::new()
+            },
             question.titles,
             if question.details { " --details" } else { "" }
         );
-        let polls = ["$p"]
-            .iter()
-            .chain(&CODEXBAR)
-            .flat_map(|program| ["--json-v2", "--json"].map(|flag| format!("{program} sessions {flag}")));
+        let polls = ["$p"].iter().chain(&CODEXBAR).flat_map(|program| {
+            ["--json-v2", "--json"].map(|flag| format!("{program} sessions {flag}"))
+        });
         let polls = polls.collect::<Vec<_>>().join(" || ");
         let script = format!(
             r#"echo; echo "{GREETING} $(date +%s) $HOME"; {watch}; while {polls} || exit; do echo || exit; sleep 5; done"#
@@ -108,13 +121,19 @@ impl Destination {
             // A host that never reads them must not hold up its reply.
             tokio::task::spawn_local(async move { input.write_all(&rules).await });
         }
-        let (mut output, mut errors) =
-            (BufReader::new(ssh.stdout.take().context("no output")?), ssh.stderr.take().context("no output")?);
-        let (mut replies, mut line, mut complaint) =
-            (Replies::new(&self.host, question.titles), Vec::new(), Vec::new());
+        let (mut output, mut errors) = (
+            BufReader::new(ssh.stdout.take().context("no output")?),
+            ssh.stderr.take().context("no output")?,
+        );
+        let (mut replies, mut line, mut complaint) = (
+            Replies::new(&self.host, question.titles),
+            Vec::new(),
+            Vec::new(),
+        );
         let (mut deadline, mut chunk, mut errors_open) = (Instant::now() + SILENCE, [0; 512], true);
         loop {
-            let mut bounded = (&mut output).take((LONGEST_REPLY + 1).saturating_sub(line.len()) as u64);
+            let mut bounded =
+                (&mut output).take((LONGEST_REPLY + 1).saturating_sub(line.len()) as u64);
             let ended = tokio::select! {
                 read = timeout_at(deadline, bounded.read_until(b'\n', &mut line)) => read.ok().context("it stopped answering")?? == 0,
                 read = errors.read(&mut chunk), if errors_open => {
@@ -134,8 +153,17 @@ impl Destination {
                 break;
             }
         }
-        let ending = async { (errors.take(4096).read_to_end(&mut complaint).await, ssh.wait().await).1 };
-        let status = timeout_at(Instant::now() + Duration::from_secs(1), ending).await.ok().and_then(Result::ok);
+        let ending = async {
+            (
+                errors.take(4096).read_to_end(&mut complaint).await,
+                ssh.wait().await,
+            )
+                .1
+        };
+        let status = timeout_at(Instant::now() + Duration::from_secs(1), ending)
+            .await
+            .ok()
+            .and_then(Result::ok);
         ensure!(
             status.and_then(|status| status.code()) != Some(NOT_FOUND),
             "neither codex-discord-presence nor codexbar works there"
@@ -143,21 +171,40 @@ impl Destination {
         let complaint = String::from_utf8_lossy(&complaint);
         bail!(
             "{}",
-            text::clean(complaint.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("the connection ended"), 200)
+            text::clean(
+                complaint
+                    .lines()
+                    .rfind(|line| !line.trim().is_empty())
+                    .unwrap_or("the connection ended"),
+                200
+            )
         )
     }
 
     pub async fn focus(&self, session: &str) -> Result<String> {
-        ensure!(is_plain(session, "._-:"), "its id has characters that are not safe to send to a shell");
-        let others = CODEXBAR.map(|program| format!("{program} sessions focus {session}")).join(" || ");
-        let script = format!("if command -v $p >/dev/null; then $p sessions focus {session}; else {others}; fi");
+        ensure!(
+            is_plain(session, "._-:"),
+            "its id has characters that are not safe to send to a shell"
+        );
+        let others = CODEXBAR
+            .map(|program| format!("{program} sessions focus {session}"))
+            .join(" || ");
+        let script = format!(
+            "if command -v $p >/dev/null; then $p sessions focus {session}; else {others}; fi"
+        );
         let said = program::output(&mut self.run(&script), Duration::from_secs(10))
             .await
             .map_err(|error| anyhow!("on {}: {error:#}", self.host))?;
         Ok(format!(
             "On {}: {}",
             self.host,
-            text::clean(String::from_utf8_lossy(&said).lines().last().unwrap_or("focused."), 200)
+            text::clean(
+                String::from_utf8_lossy(&said)
+                    .lines()
+                    .last()
+                    .unwrap_or("focused."),
+                200
+            )
         ))
     }
 }

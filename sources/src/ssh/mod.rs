@@ -13,7 +13,9 @@ use anyhow::Result;
 use async_trait::async_trait;
 use connection::{Destination, Question};
 use plugins_api::sys::wake::until;
-use plugins_api::{Action, Check, Claim, Context, Depth, Level, Reach, Report, Source, SourcePlugin, label, text};
+use plugins_api::{
+    Action, Check, Claim, Context, Depth, Level, Reach, Report, Source, SourcePlugin, label, text,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::Notify;
@@ -49,7 +51,9 @@ struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { command: vec!["ssh".into()] }
+        Self {
+            command: vec!["ssh".into()],
+        }
     }
 }
 
@@ -69,10 +73,17 @@ struct Host {
 
 impl Host {
     fn cannot_check_rules(&self, claims: &[Claim]) -> Option<Check> {
-        let has_rules = self.question.rules.as_ref().is_some_and(|rules| !rules.is_empty());
+        let has_rules = self
+            .question
+            .rules
+            .as_ref()
+            .is_some_and(|rules| !rules.is_empty());
         (has_rules && claims.iter().any(|claim| claim.verdict.is_none())).then(|| {
             Check::warning(
-                format!("{}: it cannot check your folder rules, so its sessions are private", self.name),
+                format!(
+                    "{}: it cannot check your folder rules, so its sessions are private",
+                    self.name
+                ),
                 "install this version of codex-discord-presence there",
             )
         })
@@ -90,11 +101,19 @@ struct Ssh {
 
 impl Ssh {
     fn follow(&self, destination: Destination, discovered: bool, question: Question) -> Host {
-        let (state, bell, mut task) = (Rc::new(RefCell::new(None)), self.bell.clone(), JoinSet::new());
+        let (state, bell, mut task) = (
+            Rc::new(RefCell::new(None)),
+            self.bell.clone(),
+            JoinSet::new(),
+        );
         let (name, shared) = (destination.host.clone(), state.clone());
         let asked = question.clone();
         task.spawn_local(async move {
-            let longest = if discovered { LONGEST_PEER_BACKOFF } else { LONGEST_BACKOFF };
+            let longest = if discovered {
+                LONGEST_PEER_BACKOFF
+            } else {
+                LONGEST_BACKOFF
+            };
             let mut backoff = FIRST_BACKOFF;
             loop {
                 let began = Instant::now();
@@ -105,12 +124,23 @@ impl Ssh {
                 let error = format!("{:#}", error.await);
                 let had_answered = matches!(shared.replace(Some(Err(error))), Some(Ok(_)));
                 bell.notify_one();
-                backoff = if had_answered && began.elapsed() > LONGEST_BACKOFF { FIRST_BACKOFF } else { backoff };
+                backoff = if had_answered && began.elapsed() > LONGEST_BACKOFF {
+                    FIRST_BACKOFF
+                } else {
+                    backoff
+                };
                 sleep(backoff).await;
                 backoff = (backoff * 2).min(longest);
             }
         });
-        Host { name, discovered, question, state, patience: Instant::now() + FIRST_ANSWER, _task: task }
+        Host {
+            name,
+            discovered,
+            question,
+            state,
+            patience: Instant::now() + FIRST_ANSWER,
+            _task: task,
+        }
     }
 
     fn awaited(&self) -> impl Iterator<Item = Instant> {
@@ -126,26 +156,42 @@ impl Source for Ssh {
     async fn read(&mut self) -> Result<Report> {
         let config = self.context.config();
         let remote = &config.remote;
-        self.peers.take_if(|(listed, _)| !remote.tailscale || listed.elapsed() >= PEER_LIST_AGE);
+        self.peers
+            .take_if(|(listed, _)| !remote.tailscale || listed.elapsed() >= PEER_LIST_AGE);
         if remote.tailscale && self.peers.is_none() {
-            self.peers = Some((Instant::now(), tailscale::peers().await.map_err(|error| format!("{error:#}"))));
+            self.peers = Some((
+                Instant::now(),
+                tailscale::peers()
+                    .await
+                    .map_err(|error| format!("{error:#}")),
+            ));
         }
         let mut report = Report::default();
-        let peers = self.peers.as_ref().map_or(Ok(Vec::new()), |(_, peers)| peers.clone()).unwrap_or_else(|error| {
-            report.problems.push(Check::warning(error, "start Tailscale, or set remote.tailscale to false"));
-            Vec::new()
-        });
+        let peers = self
+            .peers
+            .as_ref()
+            .map_or(Ok(Vec::new()), |(_, peers)| peers.clone())
+            .unwrap_or_else(|error| {
+                report.problems.push(Check::warning(
+                    error,
+                    "start Tailscale, or set remote.tailscale to false",
+                ));
+                Vec::new()
+            });
         let is_named = |peer: &String| {
-            remote
-                .hosts
-                .iter()
-                .any(|own| own.host.rsplit('@').next().is_some_and(|name| name.eq_ignore_ascii_case(peer)))
+            remote.hosts.iter().any(|own| {
+                own.host
+                    .rsplit('@')
+                    .next()
+                    .is_some_and(|name| name.eq_ignore_ascii_case(peer))
+            })
         };
-        let wanted = remote
-            .hosts
-            .iter()
-            .map(|own| (&own.host, false))
-            .chain(peers.iter().filter(|peer| !is_named(peer)).map(|peer| (peer, true)));
+        let wanted = remote.hosts.iter().map(|own| (&own.host, false)).chain(
+            peers
+                .iter()
+                .filter(|peer| !is_named(peer))
+                .map(|peer| (peer, true)),
+        );
 
         let mut before = std::mem::take(&mut self.hosts);
         for (name, discovered) in wanted {
@@ -153,14 +199,20 @@ impl Source for Ssh {
             let question = Question {
                 details: self.context.depth == Depth::Whole,
                 titles: remote.titles,
-                rules: remote.publishes(name).then(|| config.privacy.projects.clone()),
+                rules: remote
+                    .publishes(name)
+                    .then(|| config.privacy.projects.clone()),
             };
             match Destination::new(&self.command, name) {
-                Err(error) => report.problems.push(Check::fault(error.to_string(), "correct it in remote.hosts")),
+                Err(error) => report.problems.push(Check::fault(
+                    error.to_string(),
+                    "correct it in remote.hosts",
+                )),
                 Ok(_) if self.hosts.contains_key(&key) => {}
                 Ok(destination) => {
                     let kept = before.remove(&key).filter(|host| host.question == question);
-                    let host = kept.unwrap_or_else(|| self.follow(destination, discovered, question));
+                    let host =
+                        kept.unwrap_or_else(|| self.follow(destination, discovered, question));
                     self.hosts.insert(key, host);
                 }
             }
@@ -176,30 +228,66 @@ impl Source for Ssh {
                 None => "no answer yet".into(),
                 Some(Err(error)) => text::line(error),
             };
-            let fix = format!("check that `ssh {} codex-discord-presence sessions` works without a prompt", host.name);
+            let fix = format!(
+                "check that `ssh {} codex-discord-presence sessions` works without a prompt",
+                host.name
+            );
             let check = Check::warning(format!("{}: {error}", host.name), fix);
-            report.problems.push(if host.discovered { Check { level: Level::Info, ..check } } else { check });
+            report.problems.push(if host.discovered {
+                Check {
+                    level: Level::Info,
+                    ..check
+                }
+            } else {
+                check
+            });
         }
-        Ok(Report { partial: self.awaited().next().is_some(), ..report })
+        Ok(Report {
+            partial: self.awaited().next().is_some(),
+            ..report
+        })
     }
 
     async fn changed(&mut self) -> Result<()> {
-        let next_listing = self.peers.as_ref().map(|(listed, _)| *listed + PEER_LIST_AGE);
+        let next_listing = self
+            .peers
+            .as_ref()
+            .map(|(listed, _)| *listed + PEER_LIST_AGE);
         tokio::select! { () = self.bell.notified() => {}, () = until(self.awaited().chain(next_listing).min()) => {} }
         Ok(())
     }
 
     async fn act(&mut self, action: &Action) -> Option<Result<String>> {
-        let Action::Focus { host: Some(host), session, .. } = action else { return None };
+        let Action::Focus {
+            host: Some(host),
+            session,
+            ..
+        } = action
+        else {
+            return None;
+        };
         let known = self.hosts.get(&host.to_lowercase())?;
-        Some(async { Destination::new(&self.command, &known.name)?.focus(session).await }.await)
+        Some(
+            async {
+                Destination::new(&self.command, &known.name)?
+                    .focus(session)
+                    .await
+            }
+            .await,
+        )
     }
 
     async fn check(&mut self, _: &Report) -> Vec<Check> {
-        let answering = self
-            .hosts
-            .values()
-            .filter_map(|host| Some((&host.name, host.state.borrow().as_ref()?.as_ref().ok()?.len())));
-        answering.map(|(name, rows)| Check::ok(format!("{name}: {}", label::count(rows as u64, "session")))).collect()
+        let answering = self.hosts.values().filter_map(|host| {
+            Some((
+                &host.name,
+                host.state.borrow().as_ref()?.as_ref().ok()?.len(),
+            ))
+        });
+        answering
+            .map(|(name, rows)| {
+                Check::ok(format!("{name}: {}", label::count(rows as u64, "session")))
+            })
+            .collect()
     }
 }

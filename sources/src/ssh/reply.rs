@@ -3,7 +3,9 @@
 use anyhow::{Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use plugins_api::wire::Row;
-use plugins_api::{Bucket, Claim, Folder, Kind, Ledger, Liveness, Process, Progress, Tier, Witness, text};
+use plugins_api::{
+    Bucket, Claim, Folder, Kind, Ledger, Liveness, Process, Progress, Tier, Witness, text,
+};
 use serde_json::value::RawValue;
 
 /// Our script prints this first, with the host's clock and home folder.
@@ -27,13 +29,23 @@ pub struct Replies {
 
 impl Replies {
     pub fn new(host: &str, titles: bool) -> Self {
-        Self { host: host.into(), titles, skew: SignedDuration::ZERO, home: None, open: Vec::new(), unanswered: 0 }
+        Self {
+            host: host.into(),
+            titles,
+            skew: SignedDuration::ZERO,
+            home: None,
+            open: Vec::new(),
+            unanswered: 0,
+        }
     }
 
     /// Takes one line, and gives the sessions if it completes a reply.
     pub fn take_in(&mut self, line: &[u8]) -> Result<Option<Vec<Claim>>> {
         self.unanswered += line.len();
-        ensure!(self.unanswered <= LONGEST_REPLY, "its reply is larger than 1 MiB");
+        ensure!(
+            self.unanswered <= LONGEST_REPLY,
+            "its reply is larger than 1 MiB"
+        );
         if let Some(greeting) = line.strip_prefix(GREETING.as_bytes()) {
             self.greet(String::from_utf8_lossy(greeting).trim());
             return Ok(None);
@@ -47,11 +59,19 @@ impl Replies {
             return Ok(None);
         }
         let (mut last, mut unfinished) = (None, false);
-        for array in serde_json::Deserializer::from_slice(&self.open).into_iter::<Vec<&RawValue>>() {
-            let Ok(array) = array.inspect_err(|error| unfinished = error.is_eof() && line[0] == b'[') else { break };
+        for array in serde_json::Deserializer::from_slice(&self.open).into_iter::<Vec<&RawValue>>()
+        {
+            let Ok(array) =
+                array.inspect_err(|error| unfinished = error.is_eof() && line[0] == b'[')
+            else {
+                break;
+            };
             // One bad row costs itself. An array with no good row is an error, such as CodexBar prints.
-            let rows: Vec<Row> =
-                array.iter().take(MOST_ROWS).filter_map(|row| serde_json::from_str(row.get()).ok()).collect();
+            let rows: Vec<Row> = array
+                .iter()
+                .take(MOST_ROWS)
+                .filter_map(|row| serde_json::from_str(row.get()).ok())
+                .collect();
             if !rows.is_empty() || array.is_empty() {
                 last = Some(rows);
             }
@@ -60,12 +80,20 @@ impl Replies {
             self.open.clear();
         }
         self.unanswered *= usize::from(last.is_none());
-        Ok(last.map(|rows| rows.into_iter().map(|row| self.claim(row)).filter(|claim| !claim.id.is_empty()).collect()))
+        Ok(last.map(|rows| {
+            rows.into_iter()
+                .map(|row| self.claim(row))
+                .filter(|claim| !claim.id.is_empty())
+                .collect()
+        }))
     }
 
     fn greet(&mut self, greeting: &str) {
         let (clock, home) = greeting.split_once(' ').unwrap_or((greeting, ""));
-        let clock = clock.parse().ok().and_then(|seconds| Timestamp::from_second(seconds).ok());
+        let clock = clock
+            .parse()
+            .ok()
+            .and_then(|seconds| Timestamp::from_second(seconds).ok());
         self.skew = clock
             .map(|clock| Timestamp::now().duration_since(clock))
             .filter(|skew| skew.abs() >= LEAST_SKEW)
@@ -77,7 +105,11 @@ impl Replies {
     fn claim(&self, row: Row) -> Claim {
         let (provider, surface, mut activity) = (row.agent(), row.surface(), row.activity());
         let more = row.more;
-        let name = |text: Option<String>| text.as_deref().map(text::name).filter(|text| !text.is_empty());
+        let name = |text: Option<String>| {
+            text.as_deref()
+                .map(text::name)
+                .filter(|text| !text.is_empty())
+        };
         let time = |time: Option<Timestamp>| time?.checked_add(self.skew).ok();
         let needs_you = more.needs_you == Some(true);
         activity.target = name(activity.target);
@@ -85,11 +117,22 @@ impl Replies {
             activity = Kind::Waiting.into();
         }
         let last_activity = time(more.last_activity_at);
-        let at = time(more.activity_since).or(last_activity).or(time(more.started_at)).unwrap_or_default();
-        let bare = |path| Folder { path, ..Folder::default() };
+        let at = time(more.activity_since)
+            .or(last_activity)
+            .or(time(more.started_at))
+            .unwrap_or_default();
+        let bare = |path| Folder {
+            path,
+            ..Folder::default()
+        };
         let folder = more.folder.or(more.cwd.map(bare)).map(|folder| Folder {
             path: text::line(&folder.path),
-            aliases: folder.aliases.iter().take(8).map(|alias| text::line(alias)).collect(),
+            aliases: folder
+                .aliases
+                .iter()
+                .take(8)
+                .map(|alias| text::line(alias))
+                .collect(),
             home: self.home.clone(),
             branch: name(folder.branch),
             repository: folder.repository.as_deref().map(text::line),
@@ -110,8 +153,14 @@ impl Replies {
             host: Some(self.host.clone()),
             surface,
             folder,
-            title: more.session_name.filter(|_| self.titles).map(|title| text::clean(&title, 64)),
-            transcript: more.transcript_path.filter(|_| self.titles).map(|path| text::line(&path)),
+            title: more
+                .session_name
+                .filter(|_| self.titles)
+                .map(|title| text::clean(&title, 64)),
+            transcript: more
+                .transcript_path
+                .filter(|_| self.titles)
+                .map(|path| text::line(&path)),
             model: name(more.model),
             effort: name(more.effort),
             fast: more.fast,
@@ -124,7 +173,9 @@ impl Replies {
                 ..Progress::new(Witness::Files, activity, at)
             }],
             subagents: more.subagents.unwrap_or(0),
-            usage: more.models.map(|models| Ledger(models.into_iter().take(64).map(bucket).collect())),
+            usage: more
+                .models
+                .map(|models| Ledger(models.into_iter().take(64).map(bucket).collect())),
             context: more.context,
             verdict: more.verdict,
             ..Claim::default()
@@ -140,7 +191,10 @@ mod tests {
 
     fn replies(output: &[u8]) -> Vec<Vec<Claim>> {
         let mut replies = Replies::new("build", false);
-        output.split_inclusive(|&byte| byte == b'\n').filter_map(|line| replies.take_in(line).unwrap()).collect()
+        output
+            .split_inclusive(|&byte| byte == b'\n')
+            .filter_map(|line| replies.take_in(line).unwrap())
+            .collect()
     }
 
     #[test]
@@ -152,18 +206,44 @@ mod tests {
         assert_eq!(heard.iter().map(Vec::len).collect::<Vec<_>>(), [1, 0]);
         let claim = &heard[0][0];
         assert_eq!(
-            (&*claim.id, claim.provider.id(), &claim.title, claim.host.as_deref()),
+            (
+                &*claim.id,
+                claim.provider.id(),
+                &claim.title,
+                claim.host.as_deref()
+            ),
             ("a[2J", "omp", &None, Some("build"))
         );
-        assert!((10..60).contains(&Timestamp::now().duration_since(claim.last_activity.unwrap()).as_secs()));
+        assert!(
+            (10..60).contains(
+                &Timestamp::now()
+                    .duration_since(claim.last_activity.unwrap())
+                    .as_secs()
+            )
+        );
     }
 
     #[test]
     fn no_garbage_keeps_the_next_reply_from_being_read() {
         let mut dice = fastrand::Rng::with_seed(9);
-        let pieces = ["[", "]", "{", "}", "\n", "\"", ",", GREETING, " -99999999999999", ROW, "\\", "\u{9b}"];
+        let pieces = [
+            "[",
+            "]",
+            "{",
+            "}",
+            "\n",
+            "\"",
+            ",",
+            GREETING,
+            " -99999999999999",
+            ROW,
+            "\\",
+            "\u{9b}",
+        ];
         for _ in 0..5000 {
-            let noise: String = (0..dice.usize(..12)).map(|_| *dice.choice(&pieces).unwrap()).collect();
+            let noise: String = (0..dice.usize(..12))
+                .map(|_| *dice.choice(&pieces).unwrap())
+                .collect();
             let heard = replies(format!("{noise}\n[{ROW}]\n").as_bytes());
             assert_eq!(heard.last().map(Vec::len), Some(1), "{noise}");
         }

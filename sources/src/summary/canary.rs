@@ -15,8 +15,20 @@ const ROUNDS: usize = 4000;
 type Rule = (&'static str, &'static [&'static str]);
 
 const SHELL: &[Rule] = &[
-    ("line", &["‹command›", "‹command›", "‹command›‹joint›‹line›", "‹compound›", "‹compound›‹joint›‹line›"]),
-    ("joint", &["; ", " && ", " || ", " | ", "\n", " # ‹bait line›\n"]),
+    (
+        "line",
+        &[
+            "‹command›",
+            "‹command›",
+            "‹command›‹joint›‹line›",
+            "‹compound›",
+            "‹compound›‹joint›‹line›",
+        ],
+    ),
+    (
+        "joint",
+        &["; ", " && ", " || ", " | ", "\n", " # ‹bait line›\n"],
+    ),
     (
         "compound",
         &[
@@ -51,12 +63,62 @@ const SHELL: &[Rule] = &[
             "bash notify.sh -c ‹'bait›",
         ],
     ),
-    ("wrapper", &["", "", "A=‹'bait› ", "A=‹\"bait› ", "env -C CANARY ", "timeout 5 ", "sudo -u CANARY "]),
-    ("reader", &["cat", "head -n 5", "tail -20", "nl -ba", "less", "sed -n 1,9p", "Get-Content -Raw"]),
-    ("option", &["--unknown", "-d", "-p", "-e", "-Filter", "$OPTION"]),
-    ("program", &["echo", "echo", "ls", "rg", "git", "CANARY", "./cat"]),
-    ("redirection", &["", "", " 2>CANARY", " <<< ‹argument›", " 2>&1", " >&CANARY", " > ‹expanded›"]),
-    ("argument", &["CANARY", "‹'bait›", "‹\"bait›", "‹expanded›", "\\; ‹bait words›", "a\\\n ‹bait words›", "a#b"]),
+    (
+        "wrapper",
+        &[
+            "",
+            "",
+            "A=‹'bait› ",
+            "A=‹\"bait› ",
+            "env -C CANARY ",
+            "timeout 5 ",
+            "sudo -u CANARY ",
+        ],
+    ),
+    (
+        "reader",
+        &[
+            "cat",
+            "head -n 5",
+            "tail -20",
+            "nl -ba",
+            "less",
+            "sed -n 1,9p",
+            "Get-Content -Raw",
+        ],
+    ),
+    (
+        "option",
+        &["--unknown", "-d", "-p", "-e", "-Filter", "$OPTION"],
+    ),
+    (
+        "program",
+        &["echo", "echo", "ls", "rg", "git", "CANARY", "./cat"],
+    ),
+    (
+        "redirection",
+        &[
+            "",
+            "",
+            " 2>CANARY",
+            " <<< ‹argument›",
+            " 2>&1",
+            " >&CANARY",
+            " > ‹expanded›",
+        ],
+    ),
+    (
+        "argument",
+        &[
+            "CANARY",
+            "‹'bait›",
+            "‹\"bait›",
+            "‹expanded›",
+            "\\; ‹bait words›",
+            "a\\\n ‹bait words›",
+            "a#b",
+        ],
+    ),
     (
         "expanded",
         &[
@@ -76,13 +138,31 @@ const SHELL: &[Rule] = &[
     ),
     // Bait would name the canary if it were taken for a command, so it goes only where it is none.
     ("bait", &["‹bait words›", "‹bait line›", "a\n‹bait›\n"]),
-    ("bait line", &["‹bait words›", "‹noise›; ‹bait words›; ‹noise›", "echo > CANARY"]),
+    (
+        "bait line",
+        &[
+            "‹bait words›",
+            "‹noise›; ‹bait words›; ‹noise›",
+            "echo > CANARY",
+        ],
+    ),
     ("bait words", &["‹reader› CANARY"]),
-    ("noise", &["", "'", "\"", ")", "}", "\\", "`", "$(", "#", "é"]),
+    (
+        "noise",
+        &["", "'", "\"", ")", "}", "\\", "`", "$(", "#", "é"],
+    ),
 ];
 
 const SCRIPT: &[Rule] = &[
-    ("script", &["‹statement›", "‹statement›;\n‹script›", "{ ‹script› }", "if (a) { ‹script› } else { ‹script› }"]),
+    (
+        "script",
+        &[
+            "‹statement›",
+            "‹statement›;\n‹script›",
+            "{ ‹script› }",
+            "if (a) { ‹script› } else { ‹script› }",
+        ],
+    ),
     (
         "statement",
         &[
@@ -103,11 +183,25 @@ const SCRIPT: &[Rule] = &[
             "if (a) /‹bait call›/.test(b)",
         ],
     ),
-    ("options", &["", ", workdir: '/CANARY'", ", justification: ‹js bait›", ", env: {cmd: ‹js bait›}"]),
+    (
+        "options",
+        &[
+            "",
+            ", workdir: '/CANARY'",
+            ", justification: ‹js bait›",
+            ", env: {cmd: ‹js bait›}",
+        ],
+    ),
     ("override", &["...rest", "cmd: other", "[key]: other"]),
     (
         "computed",
-        &["‹js bait› + a", "a + ‹computed›", "`‹bait words›${a}`", "‹js bait›.slice(3)", "[‹computed›].join(' ')"],
+        &[
+            "‹js bait› + a",
+            "a + ‹computed›",
+            "`‹bait words›${a}`",
+            "‹js bait›.slice(3)",
+            "[‹computed›].join(' ')",
+        ],
     ),
     ("bait call", &["tools.exec_command({cmd: '‹bait words›'})"]),
     ("patch", &["*** Begin Patch\n*** Update File: CANARY"]),
@@ -124,14 +218,25 @@ impl Generator {
             let text = self.generate(symbol, depth);
             return format!(
                 "\"{}\"",
-                text.replace('\\', r"\\").replace('"', "\\\"").replace('$', r"\$").replace('`', r"\`")
+                text.replace('\\', r"\\")
+                    .replace('"', "\\\"")
+                    .replace('$', r"\$")
+                    .replace('`', r"\`")
             );
         }
         if let Some(symbol) = symbol.strip_prefix("js ") {
             return serde_json::json!(self.generate(symbol, depth)).to_string();
         }
-        let (_, forms) = SHELL.iter().chain(SCRIPT).find(|(name, _)| *name == symbol).expect(symbol);
-        let mut form = if depth == 0 { forms[0] } else { forms[self.0.usize(..forms.len())] };
+        let (_, forms) = SHELL
+            .iter()
+            .chain(SCRIPT)
+            .find(|(name, _)| *name == symbol)
+            .expect(symbol);
+        let mut form = if depth == 0 {
+            forms[0]
+        } else {
+            forms[self.0.usize(..forms.len())]
+        };
         let mut text = String::new();
         while let Some((before, rest)) = form.split_once('‹') {
             let (inner, after) = rest.split_once('›').unwrap();
@@ -144,15 +249,24 @@ impl Generator {
 }
 
 fn script_activity(source: &str) -> Activity {
-    let Call::Does(activity) = script::direct("exec", source) else { panic!("{source}") };
+    let Call::Does(activity) = script::direct("exec", source) else {
+        panic!("{source}")
+    };
     activity
 }
 
 /// Whether the activity names a file, which may only be the one literal operand of the grammar.
 fn names_plain_file(activity: &Activity, input: &str) -> bool {
     let target = activity.target.as_deref().unwrap_or_default();
-    assert!(!target.to_uppercase().contains(CANARY), "{activity} from:\n{input}");
-    assert_eq!(activity.path.is_some(), target == "plain.rs", "{activity} from:\n{input}");
+    assert!(
+        !target.to_uppercase().contains(CANARY),
+        "{activity} from:\n{input}"
+    );
+    assert_eq!(
+        activity.path.is_some(),
+        target == "plain.rs",
+        "{activity} from:\n{input}"
+    );
     activity.path.is_some()
 }
 
@@ -160,7 +274,9 @@ fn names_plain_file(activity: &Activity, input: &str) -> bool {
 fn a_command_line_shows_only_literal_operands() {
     let mut generator = Generator(Rng::with_seed(5));
     let lines = (0..ROUNDS).map(|_| generator.generate("line", 6));
-    let named = lines.filter(|line| names_plain_file(&shell::summarize(line), line)).count();
+    let named = lines
+        .filter(|line| names_plain_file(&shell::summarize(line), line))
+        .count();
     assert!(named > ROUNDS / 50, "only {named} lines named their file");
 }
 
@@ -176,7 +292,10 @@ fn a_script_shows_only_literal_operands_wherever_it_is_cut() {
             named += 1;
         }
     }
-    assert!(named > ROUNDS / 500, "only {named} scripts named their file");
+    assert!(
+        named > ROUNDS / 500,
+        "only {named} scripts named their file"
+    );
 }
 
 #[test]
@@ -184,9 +303,23 @@ fn a_literal_operand_is_named() {
     let mut generator = Generator(Rng::with_seed(7));
     for _ in 0..200 {
         let reader = generator.generate("reader", 1);
-        let line = format!("cd src && {reader} {CANARY} # {}", generator.generate("bait line", 3));
-        let source = format!("await tools.exec_command({})", serde_json::json!({"cmd": line, "workdir": "/shop"}));
-        assert_eq!(shell::summarize(&line).target.as_deref(), Some(CANARY), "{line}");
-        assert_eq!(script_activity(&source).path, Some(format!("/shop/src/{CANARY}")), "{source}");
+        let line = format!(
+            "cd src && {reader} {CANARY} # {}",
+            generator.generate("bait line", 3)
+        );
+        let source = format!(
+            "await tools.exec_command({})",
+            serde_json::json!({"cmd": line, "workdir": "/shop"})
+        );
+        assert_eq!(
+            shell::summarize(&line).target.as_deref(),
+            Some(CANARY),
+            "{line}"
+        );
+        assert_eq!(
+            script_activity(&source).path,
+            Some(format!("/shop/src/{CANARY}")),
+            "{source}"
+        );
     }
 }

@@ -16,9 +16,16 @@ const SURELY_WHOLE_BYTES: usize = 5 << 10;
 /// Reading or editing a file.
 pub fn on_file(kind: Kind, path: Option<&str>) -> Activity {
     let is_path = |path: &&str| !path.contains("://") && !path.contains(['\n', '\r']);
-    let name = path.filter(is_path).and_then(text::basename).filter(|name| !matches!(*name, "." | ".." | "-"));
+    let name = path
+        .filter(is_path)
+        .and_then(text::basename)
+        .filter(|name| !matches!(*name, "." | ".." | "-"));
     let target = name.map(text::name).filter(|name| !name.is_empty());
-    Activity { kind, path: path.filter(|_| target.is_some()).map(String::from), target }
+    Activity {
+        kind,
+        path: path.filter(|_| target.is_some()).map(String::from),
+        target,
+    }
 }
 
 /// Editing the first file of a patch in Codex's format.
@@ -31,7 +38,9 @@ fn first_patched_file(patch: &str) -> Option<&str> {
     // Only the line that opens the patch is surely a header. A later one may be the content of a file.
     let mut lines = patch.trim_start().split_inclusive('\n');
     let line = lines.find(|line| line.trim() != "*** Begin Patch")?;
-    let path = HEADERS.iter().find_map(|header| line.strip_prefix(header))?;
+    let path = HEADERS
+        .iter()
+        .find_map(|header| line.strip_prefix(header))?;
     let may_be_cut = !line.ends_with('\n') && patch.len() >= SURELY_WHOLE_BYTES;
     if may_be_cut || path.contains("${") {
         return None;
@@ -51,7 +60,11 @@ pub fn other_tool() -> Activity {
 /// What is left of an activity when we are not sure of the text that it came from. Words from our own lists are
 /// harmless even when they are wrong, but a file's name is not.
 fn without_file(activity: Activity) -> Activity {
-    if activity.path.is_some() { Kind::Running.into() } else { activity }
+    if activity.path.is_some() {
+        Kind::Running.into()
+    } else {
+        activity
+    }
 }
 
 /// How long an activity is likely to take, from the shortest to the longest.
@@ -84,5 +97,11 @@ fn weight(activity: &Activity) -> Weight {
 
 /// Of several things done in one call, the one that the call most likely spends its time on.
 fn longest(activities: impl IntoIterator<Item = Activity>) -> Option<Activity> {
-    activities.into_iter().reduce(|best, next| if weight(&next) > weight(&best) { next } else { best })
+    activities.into_iter().reduce(|best, next| {
+        if weight(&next) > weight(&best) {
+            next
+        } else {
+            best
+        }
+    })
 }

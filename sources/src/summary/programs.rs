@@ -2,15 +2,24 @@
 
 /// Programs with the subcommands or flags that may follow their name.
 const WITH_SUBCOMMANDS: &[(&str, &str)] = &[
-    ("apt apt-get brew dnf winget", "install update upgrade remove search list"),
+    (
+        "apt apt-get brew dnf winget",
+        "install update upgrade remove search list",
+    ),
     ("bundle composer gem", "install update exec test"),
     (
         "cargo",
         "add bench build check clean clippy doc fetch fix fmt install metadata nextest publish run test tree update",
     ),
     ("cmake", "--build --install"),
-    ("docker docker-compose podman", "build compose down exec images logs ps pull push run start stop up"),
-    ("dotnet swift zig flutter dart", "analyze build clean format publish restore run test"),
+    (
+        "docker docker-compose podman",
+        "build compose down exec images logs ps pull push run start stop up",
+    ),
+    (
+        "dotnet swift zig flutter dart",
+        "analyze build clean format publish restore run test",
+    ),
     ("gh", "api issue pr release repo run workflow"),
     (
         "git",
@@ -18,9 +27,18 @@ const WITH_SUBCOMMANDS: &[(&str, &str)] = &[
         merge mv pull push rebase remote reset restore rev-parse revert rm show stash status switch tag worktree",
     ),
     ("go", "build fmt generate get install mod run test vet"),
-    ("gradle gradlew mvn mvnw sbt bazel mix", "assemble build check clean compile install package test verify"),
-    ("kubectl helm", "apply delete describe exec get install logs rollout upgrade"),
-    ("make just ninja nx rake task turbo", "all build check clean fmt format install lint test"),
+    (
+        "gradle gradlew mvn mvnw sbt bazel mix",
+        "assemble build check clean compile install package test verify",
+    ),
+    (
+        "kubectl helm",
+        "apply delete describe exec get install logs rollout upgrade",
+    ),
+    (
+        "make just ninja nx rake task turbo",
+        "all build check clean fmt format install lint test",
+    ),
     (
         "npm pnpm yarn bun deno",
         "add audit build check ci dev exec fmt install lint publish remove run start test update",
@@ -32,9 +50,15 @@ const WITH_SUBCOMMANDS: &[(&str, &str)] = &[
         "npx bunx pnpx uvx",
         "astro biome eslint expo jest mypy next nx playwright prettier prisma pytest ruff tsc tsx turbo vite vitest",
     ),
-    ("pip pip3 pipx uv poetry pdm conda mamba pixi", "add build install list lock pip run show sync uninstall"),
+    (
+        "pip pip3 pipx uv poetry pdm conda mamba pixi",
+        "add build install list lock pip run show sync uninstall",
+    ),
     ("python python3 py", "-c -m --version"),
-    ("rails", "console db:migrate db:seed generate routes runner server test"),
+    (
+        "rails",
+        "console db:migrate db:seed generate routes runner server test",
+    ),
     ("rg", "--files"),
     ("ruff biome", "check format lint"),
     ("sed", "-n"),
@@ -88,11 +112,15 @@ pub fn is_cmdlet(program: &str) -> bool {
 
 /// `cargo test`, `pytest`, or `None` for a program that we do not know.
 pub fn describe(program: &str, arguments: &[&str]) -> Option<String> {
-    let Some((program, subcommands)) =
-        WITH_SUBCOMMANDS.iter().find_map(|(programs, subcommands)| Some((find(programs, program)?, *subcommands)))
+    let Some((program, subcommands)) = WITH_SUBCOMMANDS
+        .iter()
+        .find_map(|(programs, subcommands)| Some((find(programs, program)?, *subcommands)))
     else {
         let lists = [ALONE, INSTANT, INSTANT_CMDLETS, SLOW_CMDLETS, PAUSES];
-        return lists.iter().find_map(|list| find(list, program)).map(String::from);
+        return lists
+            .iter()
+            .find_map(|list| find(list, program))
+            .map(String::from);
     };
     let mut words = arguments.iter();
     while let Some(word) = words.next() {

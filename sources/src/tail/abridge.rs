@@ -25,7 +25,13 @@ pub struct Abridged<R> {
 
 impl<R> Abridged<R> {
     pub fn new(input: R) -> Self {
-        Self { input, place: Place::Outside, kept: 0, dropping: false, unit: 0 }
+        Self {
+            input,
+            place: Place::Outside,
+            kept: 0,
+            dropping: false,
+            unit: 0,
+        }
     }
 }
 
@@ -49,7 +55,8 @@ impl<R: BufRead> Read for Abridged<R> {
                 let byte = input[used];
                 used += 1;
                 if self.place == Place::Inside {
-                    let between_characters = byte & 0xc0 != 0x80 && !(0xd800..0xdc00).contains(&self.unit);
+                    let between_characters =
+                        byte & 0xc0 != 0x80 && !(0xd800..0xdc00).contains(&self.unit);
                     self.dropping |= self.kept >= KEPT_BYTES && between_characters;
                     self.unit = 0;
                 }
@@ -63,7 +70,11 @@ impl<R: BufRead> Read for Abridged<R> {
                     (Place::AfterBackslash, b'u') => Place::Hex(4),
                     (Place::Hex(left), _) => {
                         self.unit = self.unit << 4 | char::from(byte).to_digit(16).unwrap_or(0);
-                        if left > 1 { Place::Hex(left - 1) } else { Place::Inside }
+                        if left > 1 {
+                            Place::Hex(left - 1)
+                        } else {
+                            Place::Inside
+                        }
                     }
                     (Place::Inside | Place::AfterBackslash, _) => Place::Inside,
                 };
@@ -86,14 +97,30 @@ mod tests {
     #[test]
     fn any_string_becomes_a_bounded_prefix_of_itself() {
         let mut dice = fastrand::Rng::with_seed(1);
-        let pieces = ["a", "é", "😀", r"\n", r#"\""#, r"\\", r"\u00e9", r"\ud83d\ude00"];
+        let pieces = [
+            "a",
+            "é",
+            "😀",
+            r"\n",
+            r#"\""#,
+            r"\\",
+            r"\u00e9",
+            r"\ud83d\ude00",
+        ];
         for round in 0..40 {
-            let choices = if round < pieces.len() { &pieces[round..=round] } else { &pieces[..] };
-            let text: String = (0..dice.usize(10..50_000)).map(|_| *dice.choice(choices).unwrap()).collect();
+            let choices = if round < pieces.len() {
+                &pieces[round..=round]
+            } else {
+                &pieces[..]
+            };
+            let text: String = (0..dice.usize(10..50_000))
+                .map(|_| *dice.choice(choices).unwrap())
+                .collect();
             let json = format!(r#"["x{text}", "end"]"#);
             let (whole, _): (String, String) = serde_json::from_str(&json).unwrap();
             let input = io::BufReader::with_capacity(dice.usize(1..999), json.as_bytes());
-            let (cut, end): (String, String) = serde_json::from_reader(Abridged::new(input)).unwrap();
+            let (cut, end): (String, String) =
+                serde_json::from_reader(Abridged::new(input)).unwrap();
             assert!(whole.starts_with(&cut) && cut.len() < KEPT_BYTES + 16 && end == "end");
             assert!(cut.len() >= whole.len().min(KEPT_BYTES / 4));
         }

@@ -26,7 +26,11 @@ pub struct Line<'a> {
 
 impl<'a> Line<'a> {
     pub(super) fn whole(bytes: &'a [u8], span: Span, file: &'a File) -> Self {
-        Self { bytes: bytes.trim_ascii(), span, file }
+        Self {
+            bytes: bytes.trim_ascii(),
+            span,
+            file,
+        }
     }
 
     pub fn is_whole(&self) -> bool {
@@ -37,10 +41,15 @@ impl<'a> Line<'a> {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Unreadable> {
         if self.is_whole() {
             // The lossy conversion is several times slower than the strict one, even with nothing to replace.
-            let text = str::from_utf8(self.bytes).map_or_else(|_| String::from_utf8_lossy(self.bytes), Into::into);
+            let text = str::from_utf8(self.bytes)
+                .map_or_else(|_| String::from_utf8_lossy(self.bytes), Into::into);
             return serde_json::from_str(&text).or(Err(Unreadable));
         }
-        let rest = Rest { file: self.file, offset: self.span.offset }.take(self.span.length);
+        let rest = Rest {
+            file: self.file,
+            offset: self.span.offset,
+        }
+        .take(self.span.length);
         let abridged = Abridged::new(BufReader::with_capacity(64 << 10, rest));
         serde_json::from_reader(BufReader::new(abridged)).or(Err(Unreadable))
     }
@@ -96,7 +105,11 @@ pub fn with_line<T>(
 pub fn first_line<T: DeserializeOwned>(path: &Path, accept: impl Fn(&T) -> bool) -> Option<T> {
     let file = BufReader::new(files::open(path).ok()?.take(BUFFER as u64));
     // OMP puts a title before its header, so the second line counts too.
-    serde_json::Deserializer::from_reader(file).into_iter().take(2).map_while(Result::ok).find(accept)
+    serde_json::Deserializer::from_reader(file)
+        .into_iter()
+        .take(2)
+        .map_while(Result::ok)
+        .find(accept)
 }
 
 /// The complete lines of a file, last first.
@@ -119,6 +132,10 @@ pub fn last_lines(file: &File, size: u64) -> impl Iterator<Item = Span> {
         let line_end = end?;
         end = newline_before(line_end);
         let offset = end.map_or(0, |newline| newline + 1);
-        Some(Span { offset, length: line_end - offset }).filter(|span| span.length <= LONGEST_LINE)
+        Some(Span {
+            offset,
+            length: line_end - offset,
+        })
+        .filter(|span| span.length <= LONGEST_LINE)
     })
 }

@@ -69,7 +69,14 @@ struct Cursor<P> {
 
 impl<P: Parser> Cursor<P> {
     fn new(parser: P) -> Self {
-        Self { parser, offset: 0, scanned: 0, mark: Vec::new(), unreadable: 0, oversized: 0 }
+        Self {
+            parser,
+            offset: 0,
+            scanned: 0,
+            mark: Vec::new(),
+            unreadable: 0,
+            oversized: 0,
+        }
     }
 
     fn read_mark(&self, file: &File) -> io::Result<Vec<u8>> {
@@ -84,14 +91,24 @@ impl<P: Parser> Cursor<P> {
     fn advance(&mut self, file: &File, until: u64, mut mid_line: bool) -> io::Result<()> {
         // Touching a fresh page costs more than a further read does, so a little to read gets a small buffer.
         let unread = until.saturating_sub(self.offset);
-        let mut buffer = vec![0; if unread > 4 * MIB { BUFFER / 2 } else { unread.clamp(4096, 48 << 10) as usize }];
+        let mut buffer = vec![
+            0;
+            if unread > 4 * MIB {
+                BUFFER / 2
+            } else {
+                unread.clamp(4096, 48 << 10) as usize
+            }
+        ];
         while self.offset < until {
             let from = self.scanned.max(self.offset);
             let filled = read_at(file, &mut buffer, from)?;
             let bytes = &buffer[..filled];
             let before = self.offset;
             for newline in memchr::memchr_iter(b'\n', bytes) {
-                let span = Span { offset: self.offset, length: from + newline as u64 - self.offset };
+                let span = Span {
+                    offset: self.offset,
+                    length: from + newline as u64 - self.offset,
+                };
                 let result = if std::mem::take(&mut mid_line) {
                     Ok(())
                 } else if span.length > LONGEST_LINE {
@@ -162,7 +179,14 @@ pub struct Tail<P> {
 
 impl<P: Parser> Tail<P> {
     pub fn new(path: PathBuf, parser: fn(&Path) -> P) -> Self {
-        Self { exact: Cursor::new(parser(&path)), path, parser, preview: None, stamp: None, error: None }
+        Self {
+            exact: Cursor::new(parser(&path)),
+            path,
+            parser,
+            preview: None,
+            stamp: None,
+            error: None,
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -179,7 +203,9 @@ impl<P: Parser> Tail<P> {
     }
 
     pub fn is_missing(&self) -> bool {
-        self.error.as_ref().is_some_and(|error| error.kind() == io::ErrorKind::NotFound)
+        self.error
+            .as_ref()
+            .is_some_and(|error| error.kind() == io::ErrorKind::NotFound)
     }
 
     /// Catches up as far as the budget allows. Returns whether the file has changed.
@@ -203,7 +229,8 @@ impl<P: Parser> Tail<P> {
         }
         let file = files::open(&self.path)?;
         let newest = self.preview.as_ref().unwrap_or(&self.exact);
-        if old.is_some_and(|old| old.inode != stamp.inode || old.size > size) || newest.read_mark(&file)? != newest.mark
+        if old.is_some_and(|old| old.inode != stamp.inode || old.size > size)
+            || newest.read_mark(&file)? != newest.mark
         {
             (self.exact, self.preview) = (Cursor::new((self.parser)(&self.path)), None);
         }
@@ -223,18 +250,34 @@ impl<P: Parser> Tail<P> {
     }
 
     pub fn problem(&self) -> Option<Check> {
-        let Cursor { unreadable, oversized, .. } = self.exact;
+        let Cursor {
+            unreadable,
+            oversized,
+            ..
+        } = self.exact;
         if unreadable + oversized == 0 && (self.error.is_none() || self.is_missing()) {
             return None;
         }
         let path = self.path.display();
         if let Some(error) = &self.error {
-            return Some(Check::warning(format!("cannot read {path}: {error}"), "make it readable by your user"));
+            return Some(Check::warning(
+                format!("cannot read {path}: {error}"),
+                "make it readable by your user",
+            ));
         }
-        let skipped = [(unreadable, "damaged line", ""), (oversized, "line", " over 64 MiB")];
-        let skipped = skipped.iter().filter(|(n, ..)| *n > 0).map(|(n, noun, how)| label::count(*n, noun) + how);
+        let skipped = [
+            (unreadable, "damaged line", ""),
+            (oversized, "line", " over 64 MiB"),
+        ];
+        let skipped = skipped
+            .iter()
+            .filter(|(n, ..)| *n > 0)
+            .map(|(n, noun, how)| label::count(*n, noun) + how);
         Some(Check::fault(
-            format!("{path}: skipped {}", skipped.collect::<Vec<_>>().join(" and ")),
+            format!(
+                "{path}: skipped {}",
+                skipped.collect::<Vec<_>>().join(" and ")
+            ),
             "the other lines are counted; totals may be low for this session, and a new session starts clean",
         ))
     }

@@ -11,7 +11,9 @@ use plugins_api::{Context, PROGRAM};
 use super::{ARGUMENTS, environment};
 
 fn path(context: &Context) -> PathBuf {
-    context.home.join(format!("Library/LaunchAgents/{PROGRAM}.plist"))
+    context
+        .home
+        .join(format!("Library/LaunchAgents/{PROGRAM}.plist"))
 }
 
 fn domain() -> String {
@@ -20,11 +22,18 @@ fn domain() -> String {
 
 /// Fails if the agent is not loaded, which is as good.
 async fn unload() {
-    program::run("launchctl", &["bootout", &format!("{}/{PROGRAM}", domain())]).await.ok();
+    program::run(
+        "launchctl",
+        &["bootout", &format!("{}/{PROGRAM}", domain())],
+    )
+    .await
+    .ok();
 }
 
 pub fn installed(context: &Context) -> Option<String> {
-    Some(path(context)).filter(|path| path.exists()).map(|path| path.display().to_string())
+    Some(path(context))
+        .filter(|path| path.exists())
+        .map(|path| path.display().to_string())
 }
 
 pub async fn install(context: &Context, own: &str) -> Result<()> {
@@ -46,8 +55,14 @@ pub async fn install(context: &Context, own: &str) -> Result<()> {
     let path = path(context);
     files::replace(&path, agent.as_bytes(), Keep::Settings)?;
     unload().await;
-    let started = program::run("launchctl", &["bootstrap", &domain(), &path.to_string_lossy()]).await;
-    started.map(drop).with_context(|| format!("wrote {}, but could not start it", path.display()))
+    let started = program::run(
+        "launchctl",
+        &["bootstrap", &domain(), &path.to_string_lossy()],
+    )
+    .await;
+    started
+        .map(drop)
+        .with_context(|| format!("wrote {}, but could not start it", path.display()))
 }
 
 pub async fn uninstall(context: &Context) -> Result<()> {

@@ -35,23 +35,41 @@ pub async fn run(context: &Context, command: Command) -> Result<ExitCode> {
                 .into_string()
                 .ok()
                 .context("this program's path is not Unicode")?;
-            ensure!(!program.contains(char::is_control), "this program's path has a control character in it");
+            ensure!(
+                !program.contains(char::is_control),
+                "this program's path has a control character in it"
+            );
             manager::install(context, &program).await?;
-            print(format!("Installed and started: {}", manager::installed(context).unwrap_or_default()))?;
+            print(format!(
+                "Installed and started: {}",
+                manager::installed(context).unwrap_or_default()
+            ))?;
         }
-        Command::Uninstall if manager::installed(context).is_none() => print("The service is not installed.")?,
+        Command::Uninstall if manager::installed(context).is_none() => {
+            print("The service is not installed.")?
+        }
         Command::Uninstall => {
             manager::uninstall(context).await?;
             print("The service is removed.")?;
         }
         Command::Status => {
             let installed = manager::installed(context);
-            print(installed.as_ref().map_or("Not installed.".into(), |place| format!("Installed: {place}")))?;
-            let running = running_snapshot(context).await.and_then(|snapshot| snapshot.running);
-            print(running.map_or("No instance holds presence.".into(), |running| {
-                format!("Presence is held by pid {}.", running.pid)
+            print(installed.as_ref().map_or("Not installed.".into(), |place| {
+                format!("Installed: {place}")
             }))?;
-            return Ok(if installed.is_some() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+            let running = running_snapshot(context)
+                .await
+                .and_then(|snapshot| snapshot.running);
+            print(
+                running.map_or("No instance holds presence.".into(), |running| {
+                    format!("Presence is held by pid {}.", running.pid)
+                }),
+            )?;
+            return Ok(if installed.is_some() {
+                ExitCode::SUCCESS
+            } else {
+                ExitCode::FAILURE
+            });
         }
     }
     Ok(ExitCode::SUCCESS)
@@ -65,8 +83,14 @@ fn environment(context: &Context) -> Vec<(String, String)> {
             || name.starts_with("CODEX_DISCORD_")
             || matches!(name, "PATH" | "CLAUDE_CONFIG_DIR")
     };
-    let own =
-        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    let home = ("CODEX_HOME".to_owned(), context.codex_home.to_string_lossy().into_owned());
-    own.filter(|(name, _)| wanted(name)).chain([home]).filter(|(_, value)| !value.contains(char::is_control)).collect()
+    let own = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let home = (
+        "CODEX_HOME".to_owned(),
+        context.codex_home.to_string_lossy().into_owned(),
+    );
+    own.filter(|(name, _)| wanted(name))
+        .chain([home])
+        .filter(|(_, value)| !value.contains(char::is_control))
+        .collect()
 }

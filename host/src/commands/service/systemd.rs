@@ -10,13 +10,19 @@ use plugins_api::{Context, PROGRAM};
 use super::{ARGUMENTS, environment};
 
 fn path(context: &Context) -> PathBuf {
-    let config = variable("XDG_CONFIG_HOME").map_or_else(|| context.home.join(".config"), PathBuf::from);
+    let config =
+        variable("XDG_CONFIG_HOME").map_or_else(|| context.home.join(".config"), PathBuf::from);
     config.join(format!("systemd/user/{PROGRAM}.service"))
 }
 
 /// As systemd.syntax(7) has it; `%` begins a specifier in systemd.unit(5).
 fn quoted(text: &str) -> String {
-    format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%"))
+    format!(
+        "\"{}\"",
+        text.replace('\\', r"\\")
+            .replace('"', "\\\"")
+            .replace('%', "%%")
+    )
 }
 
 async fn systemctl(arguments: &[&str]) -> Result<String> {
@@ -24,7 +30,9 @@ async fn systemctl(arguments: &[&str]) -> Result<String> {
 }
 
 pub fn installed(context: &Context) -> Option<String> {
-    Some(path(context)).filter(|path| path.exists()).map(|path| path.display().to_string())
+    Some(path(context))
+        .filter(|path| path.exists())
+        .map(|path| path.display().to_string())
 }
 
 pub async fn install(context: &Context, program: &str) -> Result<()> {
@@ -41,15 +49,23 @@ pub async fn install(context: &Context, program: &str) -> Result<()> {
     );
     files::replace(&path(context), unit.as_bytes(), Keep::Settings)?;
     let name = format!("{PROGRAM}.service");
-    for step in [&["daemon-reload"][..], &["enable", &name], &["restart", &name]] {
-        systemctl(step).await.with_context(|| format!("wrote {}, but could not start it", path(context).display()))?;
+    for step in [
+        &["daemon-reload"][..],
+        &["enable", &name],
+        &["restart", &name],
+    ] {
+        systemctl(step).await.with_context(|| {
+            format!("wrote {}, but could not start it", path(context).display())
+        })?;
     }
     Ok(())
 }
 
 pub async fn uninstall(context: &Context) -> Result<()> {
     // Without a user manager there is nothing to stop, and the file must still go.
-    systemctl(&["disable", "--now", &format!("{PROGRAM}.service")]).await.ok();
+    systemctl(&["disable", "--now", &format!("{PROGRAM}.service")])
+        .await
+        .ok();
     std::fs::remove_file(path(context))?;
     systemctl(&["daemon-reload"]).await.ok();
     Ok(())

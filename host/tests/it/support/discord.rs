@@ -46,7 +46,10 @@ struct Record {
 
 pub struct Discord {
     record: Arc<Mutex<Record>>,
-    stop: Option<(tokio::sync::oneshot::Sender<()>, std::thread::JoinHandle<()>)>,
+    stop: Option<(
+        tokio::sync::oneshot::Sender<()>,
+        std::thread::JoinHandle<()>,
+    )>,
 }
 
 impl Discord {
@@ -55,10 +58,17 @@ impl Discord {
     }
 
     pub fn at(path: &Path, behaviour: Behaviour) -> Self {
-        let record = Arc::new(Mutex::new(Record { behaviour, ..Record::default() }));
+        let record = Arc::new(Mutex::new(Record {
+            behaviour,
+            ..Record::default()
+        }));
         let runtime = plugins_api::sys::runtime().unwrap();
         let listener = runtime
-            .block_on(async { ListenerOptions::new().name(path.to_fs_name::<GenericFilePath>()?).create_tokio() })
+            .block_on(async {
+                ListenerOptions::new()
+                    .name(path.to_fs_name::<GenericFilePath>()?)
+                    .create_tokio()
+            })
             .unwrap();
         let ((stop, stopped), shared) = (tokio::sync::oneshot::channel(), record.clone());
         let accept = async move {
@@ -79,7 +89,10 @@ impl Discord {
                 tokio::time::sleep(Duration::from_millis(100)).await;
             })
         });
-        Self { record, stop: Some((stop, thread)) }
+        Self {
+            record,
+            stop: Some((stop, thread)),
+        }
     }
 
     pub fn behave(&self, behaviour: Behaviour) {
@@ -101,10 +114,13 @@ impl Discord {
     /// Waits until the last update satisfies `accept`.
     #[track_caller]
     pub fn await_card(&self, accept: impl Fn(&Value) -> bool) -> Value {
-        eventually(|| self.updates(), |updates| updates.last().is_some_and(|last| accept(&last.activity)))
-            .pop()
-            .unwrap()
-            .activity
+        eventually(
+            || self.updates(),
+            |updates| updates.last().is_some_and(|last| accept(&last.activity)),
+        )
+        .pop()
+        .unwrap()
+        .activity
     }
 
     #[track_caller]
@@ -136,18 +152,28 @@ async fn serve(mut client: Stream, record: &Mutex<Record>) -> std::io::Result<()
             3 => (4, body),
             0 => {
                 record.lock().unwrap().handshakes += 1;
-                application = body["client_id"].as_str().filter(|_| body["v"] == 1).map(String::from);
+                application = body["client_id"]
+                    .as_str()
+                    .filter(|_| body["v"] == 1)
+                    .map(String::from);
                 match behaviour {
-                    Behaviour::Closing => (2, json!({"code": 4000, "message": "Invalid Client ID"})),
-                    _ => (1, json!({"cmd": "DISPATCH", "evt": "READY", "data": {"user": {"username": "ada"}}})),
+                    Behaviour::Closing => {
+                        (2, json!({"code": 4000, "message": "Invalid Client ID"}))
+                    }
+                    _ => (
+                        1,
+                        json!({"cmd": "DISPATCH", "evt": "READY", "data": {"user": {"username": "ada"}}}),
+                    ),
                 }
             }
             _ => {
                 let mut activity = body["args"]["activity"].clone();
                 let mut record = record.lock().unwrap();
-                let well_formed =
-                    body["cmd"] == "SET_ACTIVITY" && body["nonce"].is_string() && body["args"]["pid"].is_u64();
-                let needless_clear = !std::mem::replace(&mut shows_a_card, !activity.is_null()) && activity.is_null();
+                let well_formed = body["cmd"] == "SET_ACTIVITY"
+                    && body["nonce"].is_string()
+                    && body["args"]["pid"].is_u64();
+                let needless_clear = !std::mem::replace(&mut shows_a_card, !activity.is_null())
+                    && activity.is_null();
                 if application.is_none()
                     || !well_formed
                     || needless_clear
@@ -172,7 +198,10 @@ async fn serve(mut client: Stream, record: &Mutex<Record>) -> std::io::Result<()
                         {
                             assets.retain(|_, value| value != key);
                         }
-                        (1, json!({"evt": null, "nonce": body["nonce"], "data": activity}))
+                        (
+                            1,
+                            json!({"evt": null, "nonce": body["nonce"], "data": activity}),
+                        )
                     }
                 }
             }
@@ -184,7 +213,14 @@ async fn serve(mut client: Stream, record: &Mutex<Record>) -> std::io::Result<()
         }
         let reply = reply.to_string();
         client
-            .write_all(&[&u32::to_le_bytes(opcode), &(reply.len() as u32).to_le_bytes(), reply.as_bytes()].concat())
+            .write_all(
+                &[
+                    &u32::to_le_bytes(opcode),
+                    &(reply.len() as u32).to_le_bytes(),
+                    reply.as_bytes(),
+                ]
+                .concat(),
+            )
             .await?;
     }
 }
@@ -192,19 +228,23 @@ async fn serve(mut client: Stream, record: &Mutex<Record>) -> std::io::Result<()
 /// Discord's rules for the fields of an activity. Lengths are in UTF-16 units.
 fn is_valid(key: &str, value: &Value) -> bool {
     let length = |range: std::ops::RangeInclusive<usize>| {
-        value.as_str().is_some_and(|text| range.contains(&text.encode_utf16().count()))
+        value
+            .as_str()
+            .is_some_and(|text| range.contains(&text.encode_utf16().count()))
     };
     match key {
-        "" | "assets" | "timestamps" => {
-            value.as_object().is_some_and(|fields| fields.iter().all(|(key, value)| is_valid(key, value)))
-        }
+        "" | "assets" | "timestamps" => value
+            .as_object()
+            .is_some_and(|fields| fields.iter().all(|(key, value)| is_valid(key, value))),
         "details" | "state" | "large_text" | "small_text" => length(2..=128),
         "name" => length(1..=128),
         "large_image" | "small_image" => length(1..=256),
-        "start" => value.as_u64().is_some_and(|start| start > 1_000_000_000_000),
-        "buttons" => value
-            .as_array()
-            .is_some_and(|buttons| matches!(buttons.len(), 1 | 2) && buttons.iter().all(|button| is_valid("", button))),
+        "start" => value
+            .as_u64()
+            .is_some_and(|start| start > 1_000_000_000_000),
+        "buttons" => value.as_array().is_some_and(|buttons| {
+            matches!(buttons.len(), 1 | 2) && buttons.iter().all(|button| is_valid("", button))
+        }),
         "label" => length(1..=32),
         "url" => length(1..=512),
         _ => false,

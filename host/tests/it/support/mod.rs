@@ -18,7 +18,10 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_codex-discord-presence");
 pub const PATIENCE: Duration = Duration::from_secs(40);
 
 pub fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().into()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .unwrap()
+        .into()
 }
 
 pub fn fixtures(name: &str) -> PathBuf {
@@ -35,14 +38,26 @@ pub fn write(path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
 }
 
 pub fn files_below(folder: &Path) -> Vec<PathBuf> {
-    let mut found: Vec<_> =
-        list(folder).flat_map(|path| if path.is_dir() { files_below(&path) } else { vec![path] }).collect();
+    let mut found: Vec<_> = list(folder)
+        .flat_map(|path| {
+            if path.is_dir() {
+                files_below(&path)
+            } else {
+                vec![path]
+            }
+        })
+        .collect();
     found.sort();
     found
 }
 
 pub fn set_modified(path: &Path, time: Timestamp) {
-    fs::File::options().write(true).open(path).unwrap().set_modified(time.try_into().unwrap()).unwrap();
+    fs::File::options()
+        .write(true)
+        .open(path)
+        .unwrap()
+        .set_modified(time.try_into().unwrap())
+        .unwrap();
 }
 
 pub fn ago(seconds: i64) -> Timestamp {
@@ -55,7 +70,10 @@ pub fn pause(seconds: f64) {
 
 /// Looks again and again until `accept` is satisfied, and shows the last look if it never is.
 #[track_caller]
-pub fn eventually<T: std::fmt::Debug>(mut look: impl FnMut() -> T, accept: impl Fn(&T) -> bool) -> T {
+pub fn eventually<T: std::fmt::Debug>(
+    mut look: impl FnMut() -> T,
+    accept: impl Fn(&T) -> bool,
+) -> T {
     let began = Instant::now();
     loop {
         let seen = look();
@@ -70,7 +88,11 @@ pub fn eventually<T: std::fmt::Debug>(mut look: impl FnMut() -> T, accept: impl 
 /// Moves every time in a recorded value.
 pub fn shift(value: &mut Value, by: SignedDuration) {
     match value {
-        Value::String(text) => *text = text.parse::<Timestamp>().map_or(text.clone(), |time| (time + by).to_string()),
+        Value::String(text) => {
+            *text = text
+                .parse::<Timestamp>()
+                .map_or(text.clone(), |time| (time + by).to_string())
+        }
         Value::Number(number) => match number.as_i64() {
             Some(seconds @ 1_700_000_000..1_900_000_000) => *value = json!(seconds + by.as_secs()),
             Some(milliseconds @ 1_700_000_000_000..1_900_000_000_000) => {
@@ -85,7 +107,9 @@ pub fn shift(value: &mut Value, by: SignedDuration) {
 }
 
 pub fn shift_lines(text: &str, by: SignedDuration) -> String {
-    let values = serde_json::Deserializer::from_str(text).into_iter::<Value>().map(Result::unwrap);
+    let values = serde_json::Deserializer::from_str(text)
+        .into_iter::<Value>()
+        .map(Result::unwrap);
     let shifted = |mut value| {
         shift(&mut value, by);
         format!("{value}\n")
@@ -95,9 +119,9 @@ pub fn shift_lines(text: &str, by: SignedDuration) -> String {
 
 fn merge(base: &mut Value, more: Value) {
     match (base.as_object_mut(), more) {
-        (Some(base), Value::Object(more)) => {
-            more.into_iter().for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value))
-        }
+        (Some(base), Value::Object(more)) => more
+            .into_iter()
+            .for_each(|(key, value)| merge(base.entry(key).or_insert(Value::Null), value)),
         (_, more) => *base = more,
     }
 }
@@ -110,11 +134,20 @@ pub struct Output {
 }
 
 pub fn finish(command: &mut Command, input: &[u8]) -> Output {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     child.stdin.take().unwrap().write_all(input).unwrap();
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Output { code: output.status.code().unwrap_or(-1), out: text(output.stdout), err: text(output.stderr) }
+    Output {
+        code: output.status.code().unwrap_or(-1),
+        out: text(output.stdout),
+        err: text(output.stderr),
+    }
 }
 
 /// A process that is killed when the test ends.
@@ -131,7 +164,9 @@ impl Running {
 
     #[track_caller]
     pub fn exit_code(&mut self) -> Option<i32> {
-        eventually(|| self.0.try_wait().unwrap(), Option::is_some).unwrap().code()
+        eventually(|| self.0.try_wait().unwrap(), Option::is_some)
+            .unwrap()
+            .code()
     }
 
     #[cfg(unix)]
@@ -168,8 +203,13 @@ impl Home {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let path = dunce::canonicalize(folder.path()).unwrap();
-        let home =
-            Self { codex: path.join(".codex"), path, _folder: folder, binary: BINARY.into(), variables: Vec::new() };
+        let home = Self {
+            codex: path.join(".codex"),
+            path,
+            _folder: folder,
+            binary: BINARY.into(),
+            variables: Vec::new(),
+        };
         fs::create_dir_all(home.codex.join("sessions")).unwrap();
         fs::create_dir(home.path.join("bin")).unwrap();
         home.configure(json!({}));
@@ -197,11 +237,16 @@ impl Home {
 
     pub fn socket(&self) -> PathBuf {
         let name = self.path.file_name().unwrap().to_str().unwrap();
-        if cfg!(windows) { format!(r"\\.\pipe\fake-discord{name}").into() } else { self.path.join("discord") }
+        if cfg!(windows) {
+            format!(r"\\.\pipe\fake-discord{name}").into()
+        } else {
+            self.path.join("discord")
+        }
     }
 
     pub fn config(&self, own: Value) -> Value {
-        let agents = json!({"proc_root": self.path.join("proc"), "enabled": cfg!(target_os = "linux")});
+        let agents =
+            json!({"proc_root": self.path.join("proc"), "enabled": cfg!(target_os = "linux")});
         let mut config = json!({"discord": {"socket": self.socket()}, "plugins": {"agents": agents, "wsl": {"enabled": false}, "windows": {"enabled": false}}});
         merge(&mut config, own);
         config
@@ -219,9 +264,11 @@ impl Home {
         } else {
             format!("{home}/bin:/usr/bin:/bin")
         };
-        let folders = ["HOME", "USERPROFILE", "XDG_RUNTIME_DIR", "TMPDIR", "TEMP"].map(|name| (name, home.to_owned()));
-        let system =
-            ["SystemRoot", "PATHEXT", "ComSpec"].into_iter().filter_map(|name| Some((name, std::env::var(name).ok()?)));
+        let folders = ["HOME", "USERPROFILE", "XDG_RUNTIME_DIR", "TMPDIR", "TEMP"]
+            .map(|name| (name, home.to_owned()));
+        let system = ["SystemRoot", "PATHEXT", "ComSpec"]
+            .into_iter()
+            .filter_map(|name| Some((name, std::env::var(name).ok()?)));
         folders
             .into_iter()
             .chain(system)
@@ -232,7 +279,11 @@ impl Home {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.binary);
-        command.args(arguments).env_clear().envs(self.environment()).current_dir(&self.path);
+        command
+            .args(arguments)
+            .env_clear()
+            .envs(self.environment())
+            .current_dir(&self.path);
         command
     }
 
@@ -243,7 +294,12 @@ impl Home {
     #[track_caller]
     pub fn ok(&self, arguments: &[&str]) -> String {
         let output = self.run(arguments);
-        assert_eq!((output.code, &*output.err), (0, ""), "{arguments:?}: {}", output.out);
+        assert_eq!(
+            (output.code, &*output.err),
+            (0, ""),
+            "{arguments:?}: {}",
+            output.out
+        );
         output.out
     }
 
@@ -266,14 +322,26 @@ impl Home {
     #[track_caller]
     pub fn await_status(&self, pointer: &str, wanted: impl Into<Value>) -> Value {
         let wanted = wanted.into();
-        eventually(|| self.status(), |status| *status.pointer(pointer).unwrap_or(&Value::Null) == wanted)
+        eventually(
+            || self.status(),
+            |status| *status.pointer(pointer).unwrap_or(&Value::Null) == wanted,
+        )
     }
 
     /// Its output goes to [`Self::log`].
     pub fn spawn(&self, arguments: &[&str]) -> Running {
-        let log = fs::File::options().create(true).append(true).open(self.path.join("log")).unwrap();
+        let log = fs::File::options()
+            .create(true)
+            .append(true)
+            .open(self.path.join("log"))
+            .unwrap();
         Running(
-            self.command(arguments).stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap(),
+            self.command(arguments)
+                .stdin(Stdio::null())
+                .stdout(log.try_clone().unwrap())
+                .stderr(log)
+                .spawn()
+                .unwrap(),
         )
     }
 
@@ -302,7 +370,9 @@ impl Home {
         let path = self.path.join("bin").join(name);
         // Written by another process: a descriptor of ours could leak into a parallel test's child, and make it busy.
         let copy = finish(
-            Command::new("sh").args(["-c", r#"cat > "$0" && chmod +x "$0""#]).arg(&path),
+            Command::new("sh")
+                .args(["-c", r#"cat > "$0" && chmod +x "$0""#])
+                .arg(&path),
             format!("#!/bin/sh\n{body}\n").as_bytes(),
         );
         assert_eq!(copy.code, 0);

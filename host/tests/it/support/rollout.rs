@@ -23,15 +23,32 @@ impl Rollout {
 
     pub fn with(codex_home: &Path, age: i64, own: Value) -> Self {
         let (time, milliseconds) = (ago(age), format!("{:012x}", ago(age).as_millisecond()));
-        let id = format!("{}-{}-7000-8000-{:012x}", &milliseconds[..8], &milliseconds[8..], fastrand::u64(..1 << 48));
+        let id = format!(
+            "{}-{}-7000-8000-{:012x}",
+            &milliseconds[..8],
+            &milliseconds[8..],
+            fastrand::u64(..1 << 48)
+        );
         let mut header = json!({"id": id, "cwd": "/code/shop", "originator": "codex-tui", "source": "cli", "cli_version": "0.177.4", "git": {"branch": "main"}});
         merge(&mut header, own);
         let id = header["id"].as_str().unwrap().to_owned();
-        let path =
-            codex_home.join(format!("sessions/{}-{id}.jsonl", time.strftime("%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S")));
+        let path = codex_home.join(format!(
+            "sessions/{}-{id}.jsonl",
+            time.strftime("%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S")
+        ));
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        let file = File::options().create(true).append(true).open(&path).unwrap();
-        let mut rollout = Self { id, path, file, age, total: 0 };
+        let file = File::options()
+            .create(true)
+            .append(true)
+            .open(&path)
+            .unwrap();
+        let mut rollout = Self {
+            id,
+            path,
+            file,
+            age,
+            total: 0,
+        };
         rollout.line("session_meta", header).start();
         rollout
     }
@@ -43,8 +60,14 @@ impl Rollout {
     }
 
     pub fn start(&mut self) -> &mut Self {
-        self.line("event_msg", json!({"type": "task_started", "turn_id": "f", "model_context_window": 258_400}));
-        self.line("turn_context", json!({"model": "gpt-6.3-astra", "effort": "high"}))
+        self.line(
+            "event_msg",
+            json!({"type": "task_started", "turn_id": "f", "model_context_window": 258_400}),
+        );
+        self.line(
+            "turn_context",
+            json!({"model": "gpt-6.3-astra", "effort": "high"}),
+        )
     }
 
     pub fn finish(&mut self) -> &mut Self {
@@ -59,7 +82,10 @@ impl Rollout {
     }
 
     pub fn run(&mut self, command: &str) -> &mut Self {
-        self.script(&format!("await tools.exec_command({})", json!({"cmd": command})))
+        self.script(&format!(
+            "await tools.exec_command({})",
+            json!({"cmd": command})
+        ))
     }
 
     pub fn edit(&mut self, file: &str) -> &mut Self {
@@ -70,12 +96,16 @@ impl Rollout {
     }
 
     pub fn output(&mut self, text: &str) -> &mut Self {
-        self.line("response_item", json!({"type": "custom_tool_call_output", "call_id": "call", "output": text}))
+        self.line(
+            "response_item",
+            json!({"type": "custom_tool_call_output", "call_id": "call", "output": text}),
+        )
     }
 
     pub fn record(&mut self, model: &str, input: u64, output: u64) -> &mut Self {
         self.total += input + output;
-        let usage = json!({"input_tokens": input, "output_tokens": output, "total_tokens": input + output});
+        let usage =
+            json!({"input_tokens": input, "output_tokens": output, "total_tokens": input + output});
         self.line(
             "token_usage_record",
             json!({"response_id": format!("resp{}", self.total), "model": model, "usage": usage}),
@@ -86,7 +116,10 @@ impl Rollout {
         let window = |used: f64, minutes: i64| json!({"used_percent": used, "window_minutes": minutes, "resets_at": ago(-minutes * 30).as_second()});
         let mut limits = json!({"limit_id": "codex", "primary": window(12.0, 300), "secondary": window(34.0, 10_080), "plan_type": "pro"});
         merge(&mut limits, own);
-        self.line("event_msg", json!({"type": "token_count", "info": null, "rate_limits": limits}))
+        self.line(
+            "event_msg",
+            json!({"type": "token_count", "info": null, "rate_limits": limits}),
+        )
     }
 
     /// One response of 21.2K tokens and $0.18, with the usual limits.
@@ -95,7 +128,11 @@ impl Rollout {
     }
 
     pub fn lock_path(&self) -> PathBuf {
-        self.path.ancestors().nth(5).unwrap().join(format!("thread-writer-locks/{}.lock", self.id))
+        self.path
+            .ancestors()
+            .nth(5)
+            .unwrap()
+            .join(format!("thread-writer-locks/{}.lock", self.id))
     }
 
     /// Holds the writer lock from another process, as Codex does, until that is dropped or killed.

@@ -28,24 +28,36 @@ pub struct Table {
 impl Table {
     /// `root` stands in for `/proc`.
     pub fn new(root: Option<PathBuf>) -> Self {
-        Self { root: root.unwrap_or_else(|| "/proc".into()), boot_ms: 0 }
+        Self {
+            root: root.unwrap_or_else(|| "/proc".into()),
+            boot_ms: 0,
+        }
     }
 
     /// Everyone's.
     pub fn pids(&mut self) -> Vec<u32> {
         let entries = fs::read_dir(&self.root).into_iter().flatten().flatten();
-        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+        entries
+            .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+            .collect()
     }
 
     /// The id that was last given to a process or a thread. Ids count up until they wrap.
     pub fn last_pid(&self) -> Option<u32> {
-        fs::read_to_string(self.root.join("sys/kernel/ns_last_pid")).ok()?.trim().parse().ok()
+        fs::read_to_string(self.root.join("sys/kernel/ns_last_pid"))
+            .ok()?
+            .trim()
+            .parse()
+            .ok()
     }
 
     /// The kernel's short name for a process: the cheapest thing to ask.
     pub fn name(&mut self, pid: u32) -> Option<String> {
         let mut name = [0; 64];
-        let length = File::open(self.root.join(format!("{pid}/comm"))).ok()?.read(&mut name).ok()?;
+        let length = File::open(self.root.join(format!("{pid}/comm")))
+            .ok()?
+            .read(&mut name)
+            .ok()?;
         Some(String::from_utf8_lossy(name[..length].trim_ascii_end()).into_owned())
     }
 
@@ -64,28 +76,44 @@ impl Table {
         }
         let ticks: u64 = fields.get(19)?.parse().ok()?;
         let command = fs::read(folder.join("cmdline")).ok()?;
-        let words = command.split(|&byte| byte == 0).filter(|word| !word.is_empty());
+        let words = command
+            .split(|&byte| byte == 0)
+            .filter(|word| !word.is_empty());
         let link = |name| fs::read_link(folder.join(name)).ok();
         Some(ProcessInfo {
             pid,
             parent: fields.get(1)?.parse().ok()?,
-            arguments: words.map(|word| String::from_utf8_lossy(word).into_owned()).collect(),
+            arguments: words
+                .map(|word| String::from_utf8_lossy(word).into_owned())
+                .collect(),
             executable: link("exe"),
             folder: link("cwd"),
-            started_at: Timestamp::from_millisecond(self.boot_ms()? + ticks as i64 * MILLISECONDS_PER_TICK).ok()?,
+            started_at: Timestamp::from_millisecond(
+                self.boot_ms()? + ticks as i64 * MILLISECONDS_PER_TICK,
+            )
+            .ok()?,
             start_ticks: Some(ticks),
-            tty: link("fd/0")
-                .filter(|path| path.starts_with("/dev/pts") || path.to_string_lossy().starts_with("/dev/tty")),
+            tty: link("fd/0").filter(|path| {
+                path.starts_with("/dev/pts") || path.to_string_lossy().starts_with("/dev/tty")
+            }),
         })
     }
 
     /// From the uptime, since the kernel's own boot time is rounded to a second. It moves only if the clock is set.
     fn boot_ms(&mut self) -> Option<i64> {
         let path = self.root.join("uptime");
-        let uptime: f64 = fs::read_to_string(&path).ok()?.split(' ').next()?.parse().ok()?;
+        let uptime: f64 = fs::read_to_string(&path)
+            .ok()?
+            .split(' ')
+            .next()?
+            .parse()
+            .ok()?;
         // A copy of `/proc` gives the uptime as of when it was made.
-        let as_of =
-            if self.root == Path::new("/proc") { SystemTime::now() } else { path.metadata().ok()?.modified().ok()? };
+        let as_of = if self.root == Path::new("/proc") {
+            SystemTime::now()
+        } else {
+            path.metadata().ok()?.modified().ok()?
+        };
         let boot_ms = Timestamp::try_from(as_of).ok()?.as_millisecond() - (uptime * 1000.0) as i64;
         if boot_ms.abs_diff(self.boot_ms) > 1000 {
             self.boot_ms = boot_ms;
@@ -107,13 +135,17 @@ impl Exits {
     pub fn set(&mut self, pids: impl IntoIterator<Item = u32>) {
         let mut open = |pid: u32| {
             let handle = pidfd_open(Pid::from_raw(pid.try_into().ok()?)?, PidfdFlags::empty());
-            let handle = handle.inspect_err(|error| self.missed |= *error == Errno::SRCH).ok()?;
+            let handle = handle
+                .inspect_err(|error| self.missed |= *error == Errno::SRCH)
+                .ok()?;
             // SAFETY: an `OwnedFd` is one open descriptor, the same for as long as the `AsyncFd` owns it.
             unsafe { AsyncFd::register_with_interest(handle, Interest::READABLE) }.ok()
         };
         let mut old = std::mem::take(&mut self.handles);
         for pid in pids {
-            self.handles.entry(pid).or_insert_with(|| old.remove(&pid).unwrap_or_else(|| open(pid)));
+            self.handles
+                .entry(pid)
+                .or_insert_with(|| old.remove(&pid).unwrap_or_else(|| open(pid)));
         }
     }
 
@@ -122,9 +154,13 @@ impl Exits {
         if std::mem::take(&mut self.missed) {
             return;
         }
-        let waits = self.handles.iter().filter_map(|(&pid, handle)| Some((pid, handle.as_ref()?)));
-        let waits: Vec<_> =
-            waits.map(|(pid, handle)| Box::pin(async move { (pid, handle.readable().await.is_ok()) })).collect();
+        let waits = self
+            .handles
+            .iter()
+            .filter_map(|(&pid, handle)| Some((pid, handle.as_ref()?)));
+        let waits: Vec<_> = waits
+            .map(|(pid, handle)| Box::pin(async move { (pid, handle.readable().await.is_ok()) }))
+            .collect();
         if waits.is_empty() {
             return std::future::pending().await;
         }

@@ -27,6 +27,8 @@ pub struct ProcessInfo {
 impl Table {
     /// The process and its parents, nearest first.
     pub fn lineage(&mut self, pid: u32) -> Vec<ProcessInfo> {
-        std::iter::successors(self.inspect(pid), |child| self.inspect(child.parent)).take(64).collect()
+        std::iter::successors(self.inspect(pid), |child| self.inspect(child.parent))
+            .take(64)
+            .collect()
     }
 }

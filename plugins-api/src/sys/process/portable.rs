@@ -16,8 +16,14 @@ impl Table {
 
     /// Everyone's.
     pub fn pids(&mut self) -> Vec<u32> {
-        let Some(system) = &mut self.0 else { return Vec::new() };
-        system.refresh_processes_specifics(ProcessesToUpdate::All, true, ProcessRefreshKind::nothing());
+        let Some(system) = &mut self.0 else {
+            return Vec::new();
+        };
+        system.refresh_processes_specifics(
+            ProcessesToUpdate::All,
+            true,
+            ProcessRefreshKind::nothing(),
+        );
         system.processes().keys().map(|pid| pid.as_u32()).collect()
     }
 
@@ -28,7 +34,14 @@ impl Table {
 
     /// The name as of the last `pids`.
     pub fn name(&mut self, pid: u32) -> Option<String> {
-        Some(self.0.as_ref()?.process(Pid::from_u32(pid))?.name().to_string_lossy().into_owned())
+        Some(
+            self.0
+                .as_ref()?
+                .process(Pid::from_u32(pid))?
+                .name()
+                .to_string_lossy()
+                .into_owned(),
+        )
     }
 
     /// `None` if the process is gone or another user's.
@@ -46,7 +59,11 @@ impl Table {
         if process.user_id() != system.process(own)?.user_id() {
             return None;
         }
-        let mut arguments: Vec<String> = process.cmd().iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        let mut arguments: Vec<String> = process
+            .cmd()
+            .iter()
+            .map(|word| word.to_string_lossy().into_owned())
+            .collect();
         // On macOS the arguments of a process that overwrote them, as pi does, run on into its environment.
         if arguments.first().is_some_and(|title| title == "pi") {
             arguments.truncate(1);
@@ -79,7 +96,13 @@ fn tty(pid: u32) -> Option<PathBuf> {
     let mut info = std::mem::MaybeUninit::<libc::proc_bsdinfo>::zeroed();
     // SAFETY: the buffer has the size that we pass, and all zeros is a valid value of this plain C struct.
     let info = unsafe {
-        let filled = libc::proc_pidinfo(pid as i32, libc::PROC_PIDTBSDINFO, 0, info.as_mut_ptr().cast(), size);
+        let filled = libc::proc_pidinfo(
+            pid as i32,
+            libc::PROC_PIDTBSDINFO,
+            0,
+            info.as_mut_ptr().cast(),
+            size,
+        );
         (filled == size).then(|| info.assume_init())?
     };
     // Pseudo-terminals are numbered by the minor part of their device number.

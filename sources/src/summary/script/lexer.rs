@@ -37,8 +37,14 @@ pub fn tokens(mut source: &str) -> Tokens<'_> {
     let mut list = Vec::new();
     loop {
         source = source.trim_start();
-        if source.is_empty() || list.len() >= MOST_TOKENS || read_token(&mut source, &mut list).is_err() {
-            return Tokens { list, is_complete: source.is_empty() };
+        if source.is_empty()
+            || list.len() >= MOST_TOKENS
+            || read_token(&mut source, &mut list).is_err()
+        {
+            return Tokens {
+                list,
+                is_complete: source.is_empty(),
+            };
         }
     }
 }
@@ -57,7 +63,9 @@ fn read_token<'a>(source: &mut &'a str, list: &mut Vec<Token<'a>>) -> Result<(),
         '/' if rest.starts_with('*') => rest[1..].split_once("*/").ok_or(Unknown)?.1,
         '/' => {
             // After anything else, only a parser can tell a regular expression from a division.
-            let Some(Token::Mark('(' | ',' | '=' | ':' | '[' | '!' | '&' | '|' | '?' | ';')) = list.last() else {
+            let Some(Token::Mark('(' | ',' | '=' | ':' | '[' | '!' | '&' | '|' | '?' | ';')) =
+                list.last()
+            else {
                 return Err(Unknown);
             };
             list.push(Token::Regex);
@@ -87,7 +95,11 @@ fn after_regex(body: &str) -> Result<&str, Unknown> {
     let mut characters = body.chars();
     let mut in_class = false;
     loop {
-        match characters.next().filter(|&character| !is_line_break(character)).ok_or(Unknown)? {
+        match characters
+            .next()
+            .filter(|&character| !is_line_break(character))
+            .ok_or(Unknown)?
+        {
             '\\' => drop(characters.next()),
             '[' => in_class = true,
             ']' => in_class = false,
@@ -98,23 +110,39 @@ fn after_regex(body: &str) -> Result<&str, Unknown> {
 }
 
 /// Adds the string that starts with `body` to the list, even if it cannot be read to its end.
-fn read_string<'a>(body: &'a str, quote: char, list: &mut Vec<Token<'a>>) -> Result<&'a str, Unknown> {
+fn read_string<'a>(
+    body: &'a str,
+    quote: char,
+    list: &mut Vec<Token<'a>>,
+) -> Result<&'a str, Unknown> {
     const RAW_TAG: [Token<'_>; 3] = [Token::Word("String"), Token::Mark('.'), Token::Word("raw")];
     let mut escapes = Escapes::Decoded;
     if quote == '`' && list.ends_with(&RAW_TAG) {
         list.truncate(list.len() - RAW_TAG.len());
         escapes = Escapes::Raw;
     }
-    let mut reader = StringReader { rest: body.chars(), units: Vec::new(), has_gap: false };
+    let mut reader = StringReader {
+        rest: body.chars(),
+        units: Vec::new(),
+        has_gap: false,
+    };
     let outcome = reader.read_to(quote, escapes);
     if outcome.is_err() {
         reader.push_gap();
     }
     let text = String::from_utf16_lossy(&reader.units);
-    list.push(if reader.has_gap { Token::PartialText(text) } else { Token::Text(text) });
+    list.push(if reader.has_gap {
+        Token::PartialText(text)
+    } else {
+        Token::Text(text)
+    });
     let rest = reader.rest.as_str();
     // A string that runs to the end of the source was cut short, and hides no other token.
-    if outcome.is_ok() || rest.is_empty() { Ok(rest) } else { Err(Unknown) }
+    if outcome.is_ok() || rest.is_empty() {
+        Ok(rest)
+    } else {
+        Err(Unknown)
+    }
 }
 
 struct StringReader<'a> {
@@ -126,7 +154,8 @@ struct StringReader<'a> {
 
 impl StringReader<'_> {
     fn push(&mut self, character: char) {
-        self.units.extend_from_slice(character.encode_utf16(&mut [0; 2]));
+        self.units
+            .extend_from_slice(character.encode_utf16(&mut [0; 2]));
     }
 
     fn push_gap(&mut self) {
@@ -139,7 +168,9 @@ impl StringReader<'_> {
             match self.rest.next().ok_or(Unknown)? {
                 character if character == quote => return Ok(()),
                 '\n' | '\r' if quote != '`' => return Err(Unknown),
-                '$' if quote == '`' && self.rest.as_str().starts_with('{') => self.skip_substitution()?,
+                '$' if quote == '`' && self.rest.as_str().starts_with('{') => {
+                    self.skip_substitution()?
+                }
                 '\\' if escapes == Escapes::Raw => {
                     let escaped = self.rest.next().ok_or(Unknown)?;
                     self.push('\\');

@@ -32,7 +32,14 @@ pub fn direct(name: &str, input: &str) -> Call {
         "apply_patch" if input.trim_start().starts_with("***") => Call::Does(patch(input)),
         _ => {
             let tokens = lexer::tokens(input);
-            tool(name, Value { tokens: &tokens.list, is_certain: tokens.is_complete }, &[])
+            tool(
+                name,
+                Value {
+                    tokens: &tokens.list,
+                    is_certain: tokens.is_complete,
+                },
+                &[],
+            )
         }
     }
 }
@@ -42,9 +49,13 @@ fn script(source: &str) -> Call {
     let script = tokens.list.as_slice();
     let is_understood = tokens.is_complete && !may_rebind_names(script);
     let calls = (0..script.len()).filter_map(|index| match &script[index..] {
-        [Token::Word("tools"), Token::Mark('.'), Token::Word(name), Token::Mark('('), arguments @ ..] => {
-            Some(tool(name, Value::at(arguments).resolve(script), script))
-        }
+        [
+            Token::Word("tools"),
+            Token::Mark('.'),
+            Token::Word(name),
+            Token::Mark('('),
+            arguments @ ..,
+        ] => Some(tool(name, Value::at(arguments).resolve(script), script)),
         _ => None,
     });
     let mut activities = Vec::new();
@@ -62,7 +73,8 @@ fn script(source: &str) -> Call {
 /// Whether `tools` or a variable may mean something other than it seems to.
 fn may_rebind_names(script: &[Token<'_>]) -> bool {
     script.windows(2).any(|pair| match pair {
-        [Token::Word("eval" | "with"), Token::Mark('(')] | [Token::Mark('.'), Token::Word("tools")] => true,
+        [Token::Word("eval" | "with"), Token::Mark('(')]
+        | [Token::Mark('.'), Token::Word("tools")] => true,
         [Token::Word("tools"), next] => *next != Token::Mark('.'),
         _ => false,
     })
@@ -73,7 +85,9 @@ fn tool<'a>(name: &str, argument: Value<'a>, script: &'a [Token<'a>]) -> Call {
         "exec_command" | "shell_command" | "shell" | "local_shell" | "container.exec" => {
             let options = argument.object();
             match options.get(&["cmd", "command"]) {
-                Some(command) => locate(command_activity(command.resolve(script)), &options, script),
+                Some(command) => {
+                    locate(command_activity(command.resolve(script)), &options, script)
+                }
                 None => Kind::Running.into(),
             }
         }
@@ -86,7 +100,9 @@ fn tool<'a>(name: &str, argument: Value<'a>, script: &'a [Token<'a>]) -> Call {
         }
         "view_image" | "read_file" => {
             let options = argument.object();
-            let path = options.get(&["path", "file_path"]).and_then(|path| path.resolve(script).literal());
+            let path = options
+                .get(&["path", "file_path"])
+                .and_then(|path| path.resolve(script).literal());
             locate(on_file(Kind::Reading, path), &options, script)
         }
         "grep_files" | "list_dir" | "tool_search" => Kind::Searching.into(),
@@ -111,7 +127,9 @@ fn locate<'a>(activity: Activity, options: &Object<'a>, script: &'a [Token<'a>])
     if !options.is_certain {
         return without_file(activity);
     }
-    let Some(folder) = options.get(&["workdir", "cwd"]) else { return activity };
+    let Some(folder) = options.get(&["workdir", "cwd"]) else {
+        return activity;
+    };
     if folder.is_certain && folder.tokens == [Token::Word("null")] {
         return activity;
     }
@@ -129,10 +147,18 @@ fn command_activity(command: Value<'_>) -> Activity {
         without_file(shell::summarize(start))
     } else if command.tokens.first() == Some(&Token::Mark('[')) {
         let List { items, is_certain } = command.list();
-        let words: Vec<String> = items.iter().map_while(|item| item.first_text()).map(String::from).collect();
+        let words: Vec<String> = items
+            .iter()
+            .map_while(|item| item.first_text())
+            .map(String::from)
+            .collect();
         let activity = shell::summarize_words(&words);
         let is_literal = is_certain && items.iter().all(|item| item.literal().is_some());
-        if is_literal { activity } else { without_file(activity) }
+        if is_literal {
+            activity
+        } else {
+            without_file(activity)
+        }
     } else {
         Kind::Running.into()
     }
@@ -144,7 +170,11 @@ fn patch_activity(text: Value<'_>) -> Activity {
         [Token::PartialText(partial)] if text.is_certain => {
             // A long patch is cut short, but the lines before its first gap are whole.
             let known = partial.split(GAP).next().unwrap_or_default();
-            patch(known.rsplit_once('\n').map_or("", |(whole_lines, _)| whole_lines))
+            patch(
+                known
+                    .rsplit_once('\n')
+                    .map_or("", |(whole_lines, _)| whole_lines),
+            )
         }
         _ => Kind::Editing.into(),
     }

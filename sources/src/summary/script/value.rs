@@ -34,28 +34,46 @@ impl<'a> Value<'a> {
                 Token::Mark('(' | '[' | '{') => depth += 1,
                 Token::Mark(')' | ']' | '}') if depth > 0 => depth -= 1,
                 _ if depth == 0 && ends_expression(&tokens[..index], token) => {
-                    return Self { tokens: &tokens[..index], is_certain: true };
+                    return Self {
+                        tokens: &tokens[..index],
+                        is_certain: true,
+                    };
                 }
                 _ => {}
             }
         }
         // Where the source was cut, more may have followed. Only a partial text shows that by itself.
-        Self { tokens, is_certain: matches!(tokens, [Token::PartialText(_)]) }
+        Self {
+            tokens,
+            is_certain: matches!(tokens, [Token::PartialText(_)]),
+        }
     }
 
     /// Follows a variable to its declaration in `script`.
     pub fn resolve(self, script: &'a [Token<'a>]) -> Self {
-        let [Token::Word(name)] = self.tokens else { return self };
+        let [Token::Word(name)] = self.tokens else {
+            return self;
+        };
         let declares = |window: &[Token<'_>]| match window {
-            [Token::Word("const" | "let" | "var"), Token::Word(declared), Token::Mark('=')] => declared == name,
+            [
+                Token::Word("const" | "let" | "var"),
+                Token::Word(declared),
+                Token::Mark('='),
+            ] => declared == name,
             _ => false,
         };
-        let Some(start) = script.windows(3).position(declares) else { return self };
+        let Some(start) = script.windows(3).position(declares) else {
+            return self;
+        };
         let (before, declaration) = script.split_at(start);
         let value = Self::at(&declaration[3..]);
         // A third mention could assign to the variable, change its object or shadow it.
-        let is_only_value = mentions(script, name) == 2 && mentions(before, name) == 0 && is_top_level(before);
-        Self { tokens: value.tokens, is_certain: self.is_certain && value.is_certain && is_only_value }
+        let is_only_value =
+            mentions(script, name) == 2 && mentions(before, name) == 0 && is_top_level(before);
+        Self {
+            tokens: value.tokens,
+            is_certain: self.is_certain && value.is_certain && is_only_value,
+        }
     }
 
     /// The string, if the value is surely that string and nothing more.
@@ -85,8 +103,18 @@ impl<'a> Value<'a> {
             }
             match &rest[item.tokens.len()..] {
                 [Token::Mark(','), after @ ..] => rest = after,
-                [Token::Mark(']' | '}')] => return List { items, is_certain: self.is_certain },
-                _ => return List { items, is_certain: false },
+                [Token::Mark(']' | '}')] => {
+                    return List {
+                        items,
+                        is_certain: self.is_certain,
+                    };
+                }
+                _ => {
+                    return List {
+                        items,
+                        is_certain: false,
+                    };
+                }
             }
         }
     }
@@ -96,7 +124,10 @@ impl<'a> Value<'a> {
             return Object::default();
         }
         let List { items, is_certain } = self.list();
-        let mut object = Object { properties: Vec::new(), is_certain };
+        let mut object = Object {
+            properties: Vec::new(),
+            is_certain,
+        };
         for item in items {
             match item.tokens {
                 [Token::Word(key)] => object.properties.push((key, item)),
@@ -119,7 +150,10 @@ impl<'a> Object<'a> {
     pub fn get(&self, keys: &[&str]) -> Option<Value<'a>> {
         let mut matches = self.properties.iter().filter(|(key, _)| keys.contains(key));
         let (_, value) = matches.next_back()?;
-        Some(Value { tokens: value.tokens, is_certain: value.is_certain && matches.next().is_none() })
+        Some(Value {
+            tokens: value.tokens,
+            is_certain: value.is_certain && matches.next().is_none(),
+        })
     }
 }
 
@@ -129,7 +163,10 @@ fn ends_expression(before: &[Token<'_>], token: &Token<'_>) -> bool {
         Token::Word("in" | "instanceof") => false,
         // A word straight after a value starts the next statement of a script without semicolons.
         Token::Word(_) => {
-            matches!(before.last(), Some(Token::Text(_) | Token::PartialText(_) | Token::Mark(']' | '}')))
+            matches!(
+                before.last(),
+                Some(Token::Text(_) | Token::PartialText(_) | Token::Mark(']' | '}'))
+            )
         }
         _ => false,
     }
@@ -141,12 +178,21 @@ fn mentions(tokens: &[Token<'_>], name: &str) -> usize {
         [Token::Mark('{' | ','), Token::Word(key), Token::Mark(':')] => *key == name,
         _ => false,
     };
-    let occurrences = tokens.iter().filter(|token| **token == Token::Word(name)).count();
+    let occurrences = tokens
+        .iter()
+        .filter(|token| **token == Token::Word(name))
+        .count();
     occurrences - tokens.windows(3).filter(is_key).count()
 }
 
 fn is_top_level(before: &[Token<'_>]) -> bool {
-    let opened = before.iter().filter(|token| matches!(token, Token::Mark('(' | '{'))).count();
-    let closed = before.iter().filter(|token| matches!(token, Token::Mark(')' | '}'))).count();
+    let opened = before
+        .iter()
+        .filter(|token| matches!(token, Token::Mark('(' | '{')))
+        .count();
+    let closed = before
+        .iter()
+        .filter(|token| matches!(token, Token::Mark(')' | '}')))
+        .count();
     opened == closed
 }

@@ -49,7 +49,9 @@ impl Folder {
             && matches!(next_joint, Joint::Sequence | Joint::And);
         let path = match &self.place {
             Place::Unknown => return,
-            Place::Moved(folder) | Place::MovedInChain(folder) if is_relative(target) => format!("{folder}/{target}"),
+            Place::Moved(folder) | Place::MovedInChain(folder) if is_relative(target) => {
+                format!("{folder}/{target}")
+            }
             _ => target.into(),
         };
         self.place = if !moves_the_shell || path.len() > LONGEST_PATH_BYTES {
@@ -75,9 +77,12 @@ impl Folder {
 pub fn literal_path(word: &Word) -> Option<String> {
     let path = word.text.replace('\\', "/");
     // PowerShell reads patterns even in quotes, a comma as a list, and `Env:NAME` as a variable.
-    let is_plain = !after_drive(&path).unwrap_or(&path).contains(['*', '?', ',', ':', '\n', '\r']);
+    let is_plain = !after_drive(&path)
+        .unwrap_or(&path)
+        .contains(['*', '?', ',', ':', '\n', '\r']);
     let is_option = path.starts_with(['-', '+', '=']);
-    if word.is_literal() && is_plain && !is_option && (1..=LONGEST_PATH_BYTES).contains(&path.len()) {
+    if word.is_literal() && is_plain && !is_option && (1..=LONGEST_PATH_BYTES).contains(&path.len())
+    {
         Some(path)
     } else {
         None
@@ -89,5 +94,6 @@ pub fn is_relative(path: &str) -> bool {
 }
 
 fn after_drive(path: &str) -> Option<&str> {
-    path.strip_prefix(|letter: char| letter.is_ascii_alphabetic())?.strip_prefix(":/")
+    path.strip_prefix(|letter: char| letter.is_ascii_alphabetic())?
+        .strip_prefix(":/")
 }

@@ -75,11 +75,17 @@ struct Lexer<'a> {
 }
 
 pub fn commands(line: &str) -> Vec<Command<'_>> {
-    let mut lexer = Lexer { rest: &line[..line.floor_char_boundary(LOOKED_AT_BYTES)], ..Lexer::default() };
+    let mut lexer = Lexer {
+        rest: &line[..line.floor_char_boundary(LOOKED_AT_BYTES)],
+        ..Lexer::default()
+    };
     let outcome = lexer.read_all();
     if outcome.is_err() {
         // One word of unknown meaning stands for the rest of the line.
-        lexer.current.words.push(Word { form: Form::Computed, ..Word::default() });
+        lexer.current.words.push(Word {
+            form: Form::Computed,
+            ..Word::default()
+        });
     }
     let is_whole = outcome.is_ok() && lexer.groups.is_empty() && line.len() < SURELY_WHOLE_BYTES;
     lexer.end_command(Joint::Sequence);
@@ -133,10 +139,15 @@ impl Lexer<'_> {
             ("&", Joint::Background),
             (";", Joint::Sequence),
         ];
-        if ["((", ";;", "<#"].iter().any(|unknown| self.rest.starts_with(unknown)) {
+        if ["((", ";;", "<#"]
+            .iter()
+            .any(|unknown| self.rest.starts_with(unknown))
+        {
             return Err(Unknown);
         }
-        let after_descriptor = self.rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == '*');
+        let after_descriptor = self
+            .rest
+            .trim_start_matches(|c: char| c.is_ascii_digit() || c == '*');
         if after_descriptor.starts_with(['<', '>']) || self.rest.starts_with("&>") {
             let descriptor = &self.rest[..self.rest.len() - after_descriptor.len()];
             self.rest = after_descriptor;
@@ -239,12 +250,21 @@ impl Lexer<'_> {
             return Err(Unknown);
         }
         let word = Word::read(&mut self.rest)?;
-        if self.rest.len() == length_before { Err(Unknown) } else { Ok(word) }
+        if self.rest.len() == length_before {
+            Err(Unknown)
+        } else {
+            Ok(word)
+        }
     }
 
     fn read_redirection(&mut self, descriptor: &str) -> Result<(), Unknown> {
-        const OPERATORS: [&str; 12] = ["<<<", "<<-", "<<", "<&", "<>", "<", "&>>", "&>", ">>", ">&", ">|", ">"];
-        let operator = OPERATORS.into_iter().find(|operator| eat(&mut self.rest, operator)).ok_or(Unknown)?;
+        const OPERATORS: [&str; 12] = [
+            "<<<", "<<-", "<<", "<&", "<>", "<", "&>>", "&>", ">>", ">&", ">|", ">",
+        ];
+        let operator = OPERATORS
+            .into_iter()
+            .find(|operator| eat(&mut self.rest, operator))
+            .ok_or(Unknown)?;
         if self.rest.starts_with('(') {
             // A process substitution is an argument.
             self.dispute();
@@ -253,7 +273,10 @@ impl Lexer<'_> {
         let operand = self.operand()?;
         match operator {
             "<<" | "<<-" if !operand.is_literal() => return Err(Unknown),
-            "<<" | "<<-" => self.announced.push(Announced { command_index: self.commands.len(), delimiter: operand }),
+            "<<" | "<<-" => self.announced.push(Announced {
+                command_index: self.commands.len(),
+                delimiter: operand,
+            }),
             ">" | ">>" if matches!(descriptor, "" | "1") => self.current.output = Some(operand),
             _ => {}
         }
@@ -262,23 +285,43 @@ impl Lexer<'_> {
 
     /// Empty commands are kept, because their joints tell which of the others surely run.
     fn end_command(&mut self, next_joint: Joint) {
-        let next = Command { joint: next_joint, ..Command::default() };
-        self.commands.push(std::mem::replace(&mut self.current, next));
+        let next = Command {
+            joint: next_joint,
+            ..Command::default()
+        };
+        self.commands
+            .push(std::mem::replace(&mut self.current, next));
         self.follows_group = false;
     }
 
     fn end_line(&mut self) {
         // A line that ends in an operator goes on in the next.
-        let goes_on =
-            self.current.words.is_empty() && matches!(self.current.joint, Joint::And | Joint::Or | Joint::Pipe);
-        self.end_command(if goes_on { self.current.joint } else { Joint::Sequence });
-        for Announced { command_index, delimiter } in std::mem::take(&mut self.announced) {
+        let goes_on = self.current.words.is_empty()
+            && matches!(self.current.joint, Joint::And | Joint::Or | Joint::Pipe);
+        self.end_command(if goes_on {
+            self.current.joint
+        } else {
+            Joint::Sequence
+        });
+        for Announced {
+            command_index,
+            delimiter,
+        } in std::mem::take(&mut self.announced)
+        {
             self.before_here_document.get_or_insert(self.commands.len());
             let lines = self.rest.split_inclusive('\n');
-            let length = lines.take_while(|line| line.trim() != delimiter.text).map(str::len).sum();
+            let length = lines
+                .take_while(|line| line.trim() != delimiter.text)
+                .map(str::len)
+                .sum();
             let (body, from_delimiter) = self.rest.split_at(length);
-            self.rest = from_delimiter.split_once('\n').map_or("", |(_, after)| after);
-            self.commands[command_index].here_document = Some(HereDocument { body, expands: !delimiter.starts_quoted });
+            self.rest = from_delimiter
+                .split_once('\n')
+                .map_or("", |(_, after)| after);
+            self.commands[command_index].here_document = Some(HereDocument {
+                body,
+                expands: !delimiter.starts_quoted,
+            });
         }
     }
 }

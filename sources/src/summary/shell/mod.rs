@@ -21,7 +21,14 @@ use super::{longest, patch, programs, without_file};
 
 /// How many shells within shells are looked into.
 const DEEPEST: u8 = 3;
-const CHANGE_FOLDER: &[&str] = &["cd", "chdir", "pushd", "set-location", "push-location", "sl"];
+const CHANGE_FOLDER: &[&str] = &[
+    "cd",
+    "chdir",
+    "pushd",
+    "set-location",
+    "push-location",
+    "sl",
+];
 /// After these we no longer know the folder.
 const LOSE_FOLDER: &[&str] = &["popd", "pop-location", "source", "."];
 /// These do nothing that is worth showing.
@@ -36,7 +43,11 @@ pub fn summarize(command: &str) -> Activity {
 /// For a command that is already a list of words.
 pub fn summarize_words(words: &[String]) -> Activity {
     let words = words.iter().map(|word| Word::literal(word)).collect();
-    let command = Command { words, is_certain: true, ..Command::default() };
+    let command = Command {
+        words,
+        is_certain: true,
+        ..Command::default()
+    };
     commands_activity(&[command], 0).unwrap_or_else(|| Kind::Running.into())
 }
 
@@ -49,7 +60,12 @@ fn commands_activity(commands: &[Command<'_>], depth: u8) -> Option<Activity> {
     let mut folder = Folder::default();
     let mut activities = Vec::new();
     // We read backslashes as POSIX does, so in PowerShell the words may have other edges.
-    if is_powershell && commands.iter().flat_map(all_words).any(|word| word.has_escape) {
+    if is_powershell
+        && commands
+            .iter()
+            .flat_map(all_words)
+            .any(|word| word.has_escape)
+    {
         folder.forget();
     }
     for (index, command) in commands.iter().enumerate() {
@@ -57,10 +73,15 @@ fn commands_activity(commands: &[Command<'_>], depth: u8) -> Option<Activity> {
         if !command.is_certain || all_words(command).any(may_move_files) {
             folder.forget();
         }
-        let Some(invocation) = Invocation::find(&command.words) else { continue };
+        let Some(invocation) = Invocation::find(&command.words) else {
+            continue;
+        };
         let program = invocation.program.as_str();
         if invocation.is_standard && CHANGE_FOLDER.contains(&program) {
-            let next_joint = commands.get(index + 1).map(|next| next.joint).unwrap_or_default();
+            let next_joint = commands
+                .get(index + 1)
+                .map(|next| next.joint)
+                .unwrap_or_default();
             match invocation.destination() {
                 Some(destination) => folder.change(&destination, next_joint),
                 None => folder.forget(),
@@ -69,7 +90,8 @@ fn commands_activity(commands: &[Command<'_>], depth: u8) -> Option<Activity> {
             folder.forget();
         } else if !(is_powershell && is_expression(command, &invocation)) {
             let activity = command_activity(command, &invocation, depth);
-            let activity = activity.filter(|activity| command.joint != Joint::Pipe || !is_filter(activity));
+            let activity =
+                activity.filter(|activity| command.joint != Joint::Pipe || !is_filter(activity));
             activities.extend(activity.map(|activity| folder.locate(activity)));
         }
     }
@@ -81,34 +103,49 @@ fn all_words<'a>(command: &'a Command<'_>) -> impl Iterator<Item = &'a Word> {
 }
 
 fn runs_cmdlet(command: &Command<'_>) -> bool {
-    Invocation::find(&command.words).is_some_and(|invocation| programs::is_cmdlet(&invocation.program))
+    Invocation::find(&command.words)
+        .is_some_and(|invocation| programs::is_cmdlet(&invocation.program))
 }
 
 /// Code in brackets can change PowerShell's folder, and these variables change where `cd` and `~` lead.
 fn may_move_files(word: &Word) -> bool {
-    word.form == Form::Computed || word.text.starts_with("HOME=") || word.text.starts_with("CDPATH=")
+    word.form == Form::Computed
+        || word.text.starts_with("HOME=")
+        || word.text.starts_with("CDPATH=")
 }
 
 /// In PowerShell a string or a variable on its own is a value, unless `&` calls it.
 fn is_expression(command: &Command<'_>, invocation: &Invocation<'_>) -> bool {
     let is_value = |word: &Word| word.starts_quoted || word.text.starts_with('$');
-    invocation.arguments.is_empty() && command.joint != Joint::Background && command.words.last().is_some_and(is_value)
+    invocation.arguments.is_empty()
+        && command.joint != Joint::Background
+        && command.words.last().is_some_and(is_value)
 }
 
 fn is_filter(activity: &Activity) -> bool {
     match (activity.kind, activity.target.as_deref()) {
-        (Kind::Running, Some(program)) => programs::is_instant(program) || FILTERS.contains(&program),
+        (Kind::Running, Some(program)) => {
+            programs::is_instant(program) || FILTERS.contains(&program)
+        }
         (Kind::Reading | Kind::Searching, _) => true,
         _ => false,
     }
 }
 
 /// `None` for a command that only sets the scene.
-fn command_activity(command: &Command<'_>, invocation: &Invocation<'_>, depth: u8) -> Option<Activity> {
+fn command_activity(
+    command: &Command<'_>,
+    invocation: &Invocation<'_>,
+    depth: u8,
+) -> Option<Activity> {
     let program = invocation.program.as_str();
     if !invocation.is_standard {
         // A test in brackets is no literal word, since `[` also opens a pattern.
-        return Some(if program == "[" { Kind::Running.on(Some("test".into())) } else { running(invocation) });
+        return Some(if program == "[" {
+            Kind::Running.on(Some("test".into()))
+        } else {
+            running(invocation)
+        });
     }
     if SET_THE_SCENE.contains(&program) {
         return None;
@@ -129,25 +166,41 @@ fn command_activity(command: &Command<'_>, invocation: &Invocation<'_>, depth: u
     Some(activity)
 }
 
-fn program_activity(command: &Command<'_>, invocation: &Invocation<'_>, depth: u8) -> Option<Activity> {
-    let Invocation { program, arguments, .. } = invocation;
+fn program_activity(
+    command: &Command<'_>,
+    invocation: &Invocation<'_>,
+    depth: u8,
+) -> Option<Activity> {
+    let Invocation {
+        program, arguments, ..
+    } = invocation;
     if SHELLS.contains(&program.as_str())
         && depth < DEEPEST
         && let Some(script) = invocation.script()
     {
         let activity = line_activity(&script.text, depth + 1)?;
-        return Some(if script.is_literal() { activity } else { without_file(activity) });
+        return Some(if script.is_literal() {
+            activity
+        } else {
+            without_file(activity)
+        });
     }
     let lists_files = arguments.iter().any(|word| word.text == "--files");
     Some(match program.as_str() {
         "apply_patch" | "applypatch" => patch_activity(arguments, command.here_document.as_ref()),
-        "rg" | "grep" | "egrep" | "ag" | "findstr" | "select-string" if !lists_files => Kind::Searching.into(),
+        "rg" | "grep" | "egrep" | "ag" | "findstr" | "select-string" if !lists_files => {
+            Kind::Searching.into()
+        }
         _ => operands::file_activity(program, arguments).unwrap_or_else(|| running(invocation)),
     })
 }
 
 fn running(invocation: &Invocation<'_>) -> Activity {
-    let arguments: Vec<&str> = invocation.arguments.iter().map(|word| word.text.as_str()).collect();
+    let arguments: Vec<&str> = invocation
+        .arguments
+        .iter()
+        .map(|word| word.text.as_str())
+        .collect();
     Kind::Running.on(programs::describe(&invocation.program, &arguments))
 }
 
@@ -158,7 +211,11 @@ fn patch_activity(arguments: &[Word], here_document: Option<&HereDocument<'_>>) 
             // Only whole lines count, and only those before anything that the shell would expand.
             let expands = |line: &str| document.expands && line.contains(['$', '`', '\\']);
             let lines = document.body.split_inclusive('\n');
-            patch(&lines.take_while(|line| line.ends_with('\n') && !expands(line)).collect::<String>())
+            patch(
+                &lines
+                    .take_while(|line| line.ends_with('\n') && !expands(line))
+                    .collect::<String>(),
+            )
         }
         _ => Kind::Editing.into(),
     }

@@ -15,16 +15,36 @@ struct Usage {
 }
 
 const POSIX_PROGRAMS: &[Usage] = &[
-    Usage { programs: &["cat"], kind: Kind::Reading, flags: &["-A", "-b", "-n", "-s", "-v", "-vet"], with_value: &[] },
-    Usage { programs: &["less"], kind: Kind::Reading, flags: &["-N", "-R", "-S"], with_value: &[] },
-    Usage { programs: &["more"], kind: Kind::Reading, flags: &[], with_value: &[] },
+    Usage {
+        programs: &["cat"],
+        kind: Kind::Reading,
+        flags: &["-A", "-b", "-n", "-s", "-v", "-vet"],
+        with_value: &[],
+    },
+    Usage {
+        programs: &["less"],
+        kind: Kind::Reading,
+        flags: &["-N", "-R", "-S"],
+        with_value: &[],
+    },
+    Usage {
+        programs: &["more"],
+        kind: Kind::Reading,
+        flags: &[],
+        with_value: &[],
+    },
     Usage {
         programs: &["head", "tail"],
         kind: Kind::Reading,
         flags: &["-f", "-F", "-q", "-v"],
         with_value: &["-n", "-c", "--lines", "--bytes"],
     },
-    Usage { programs: &["nl"], kind: Kind::Reading, flags: &[], with_value: &["-b", "-n", "-s", "-v", "-w"] },
+    Usage {
+        programs: &["nl"],
+        kind: Kind::Reading,
+        flags: &[],
+        with_value: &["-b", "-n", "-s", "-v", "-w"],
+    },
 ];
 
 /// `-Path` counts as a flag, which leaves its value as the only operand.
@@ -33,19 +53,38 @@ const CMDLETS: &[Usage] = &[
         programs: &["get-content", "gc"],
         kind: Kind::Reading,
         flags: &["-path", "-literalpath", "-raw", "-wait", "-force"],
-        with_value: &["-totalcount", "-head", "-first", "-tail", "-last", "-encoding", "-erroraction"],
+        with_value: &[
+            "-totalcount",
+            "-head",
+            "-first",
+            "-tail",
+            "-last",
+            "-encoding",
+            "-erroraction",
+        ],
     },
     Usage {
         programs: &["set-content", "add-content", "out-file"],
         kind: Kind::Editing,
-        flags: &["-path", "-literalpath", "-filepath", "-nonewline", "-append", "-force"],
+        flags: &[
+            "-path",
+            "-literalpath",
+            "-filepath",
+            "-nonewline",
+            "-append",
+            "-force",
+        ],
         with_value: &["-value", "-encoding"],
     },
 ];
 
 /// `None` if the program does not work on a file, or if we cannot tell which argument is the file.
 pub fn file_activity(program: &str, arguments: &[Word]) -> Option<Activity> {
-    let usage_in = |usages: &'static [Usage]| usages.iter().find(|usage| usage.programs.contains(&program));
+    let usage_in = |usages: &'static [Usage]| {
+        usages
+            .iter()
+            .find(|usage| usage.programs.contains(&program))
+    };
     let (kind, file) = if program == "sed" {
         sed_file(arguments)?
     } else if let Some(usage) = usage_in(CMDLETS) {
@@ -67,7 +106,9 @@ pub fn on_operand(kind: Kind, file: &Word) -> Activity {
         return kind.into();
     }
     match literal_path(file) {
-        Some(path) if !path.ends_with('/') && !path.contains('=') && !is_device(file) => on_file(kind, Some(&path)),
+        Some(path) if !path.ends_with('/') && !path.contains('=') && !is_device(file) => {
+            on_file(kind, Some(&path))
+        }
         _ => Kind::Running.into(),
     }
 }
@@ -113,17 +154,25 @@ fn cmdlet_file<'a>(usage: &Usage, arguments: &'a [Word]) -> Option<&'a Word> {
             return None;
         } else if usage.with_value.contains(&option.as_str()) {
             // After a comma, the next word belongs to the same value.
-            words.next().filter(|value| !value.text.starts_with('-') && !value.text.ends_with(','))?;
+            words
+                .next()
+                .filter(|value| !value.text.starts_with('-') && !value.text.ends_with(','))?;
         } else if !usage.flags.contains(&option.as_str()) {
             return None;
         }
     }
-    if let [file] = operands[..] { Some(file) } else { None }
+    if let [file] = operands[..] {
+        Some(file)
+    } else {
+        None
+    }
 }
 
 /// Knows only options, one script and one file, in that order. GNU and BSD disagree on most other shapes.
 fn sed_file(arguments: &[Word]) -> Option<(Kind, &Word)> {
-    let [options @ .., script, file] = arguments else { return None };
+    let [options @ .., script, file] = arguments else {
+        return None;
+    };
     let mut options: Vec<&str> = options.iter().map(|word| word.text.as_str()).collect();
     options.retain(|option| !matches!(*option, "-E" | "-r"));
     let kind = match options.strip_suffix(&["-e"]).unwrap_or(&options) {
@@ -131,11 +180,18 @@ fn sed_file(arguments: &[Word]) -> Option<(Kind, &Word)> {
         ["-i" | "-i.bak" | "-Ei"] | ["-i", ""] => Kind::Editing,
         _ => return None,
     };
-    if is_sed_script(&script.text) && !file.text.starts_with('-') { Some((kind, file)) } else { None }
+    if is_sed_script(&script.text) && !file.text.starts_with('-') {
+        Some((kind, file))
+    } else {
+        None
+    }
 }
 
 /// Whether a text starts with an address or a substitution, which the suffix of BSD's `-i` does not.
 fn is_sed_script(text: &str) -> bool {
-    let substitutes = text.strip_prefix('s').is_some_and(|rest| rest.starts_with(['/', '|', '#', '@', ',', ':']));
-    substitutes || text.starts_with(|first: char| first.is_ascii_digit() || first == '/' || first == '$')
+    let substitutes = text
+        .strip_prefix('s')
+        .is_some_and(|rest| rest.starts_with(['/', '|', '#', '@', ',', ':']));
+    substitutes
+        || text.starts_with(|first: char| first.is_ascii_digit() || first == '/' || first == '$')
 }

@@ -27,7 +27,10 @@ pub struct Unknown;
 
 impl Word {
     pub fn literal(text: &str) -> Self {
-        Self { text: text.into(), ..Self::default() }
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
     }
 
     pub fn is_literal(&self) -> bool {
@@ -40,7 +43,10 @@ impl Word {
 
     /// Takes a word from the start of `rest`.
     pub fn read(rest: &mut &str) -> Result<Self, Unknown> {
-        let mut word = Self { starts_quoted: rest.starts_with(['"', '\'']), ..Self::default() };
+        let mut word = Self {
+            starts_quoted: rest.starts_with(['"', '\'']),
+            ..Self::default()
+        };
         let mut follows_quote = false;
         while let Some(character) = rest.chars().next() {
             if " \t\r\n;&|<>)}".contains(character) {
@@ -55,7 +61,8 @@ impl Word {
             word.read_part(character, rest)?;
         }
         // Only a bare `~` or `~/` is the home folder in every shell.
-        let is_home = !word.starts_quoted && matches!(word.text.split(['/', '\\']).next(), Some("~"));
+        let is_home =
+            !word.starts_quoted && matches!(word.text.split(['/', '\\']).next(), Some("~"));
         if word.text.starts_with('~') && !is_home {
             word.mark(Form::Expanded);
         }
@@ -154,7 +161,9 @@ impl Word {
         }
         let mut open = vec![opener];
         while let Some(&innermost) = open.last() {
-            let unbalances = ["<<", "$'", "@'", "@\"", "case ", "case\t"].iter().any(|text| rest.starts_with(text));
+            let unbalances = ["<<", "$'", "@'", "@\"", "case ", "case\t"]
+                .iter()
+                .any(|text| rest.starts_with(text));
             match (innermost, take(rest).ok_or(Unknown)?) {
                 _ if unbalances => return Err(Unknown),
                 (_, '`') => return Err(Unknown),
@@ -183,7 +192,9 @@ fn take(rest: &mut &str) -> Option<char> {
 
 /// Takes `prefix` from the start of `rest` if it is there.
 pub fn eat(rest: &mut &str, prefix: &str) -> bool {
-    let Some(after) = rest.strip_prefix(prefix) else { return false };
+    let Some(after) = rest.strip_prefix(prefix) else {
+        return false;
+    };
     *rest = after;
     true
 }
