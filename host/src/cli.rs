@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use plugins_api::sys::{print, runtime};
+use kit::system::{print, runtime};
 use plugins_api::{Action, Context, PROGRAM};
 
 use crate::commands::{actions, config, doctor, publishing, service, sessions, status};

@@ -1,6 +1,7 @@
 //! The fields of templates. The card passes in what privacy has left; a status bar passes in everything.
 
-use plugins_api::{Counts, Limits, Session, label};
+use kit::label;
+use plugins_api::{Counts, Limits, Session};
 
 pub const CARD_FIELDS: [&str; 20] = [
     "activity",
@@ -58,8 +59,7 @@ impl Fields {
             "agent" => Some(session?.provider.title().into()),
             "model" => label::model(session?),
             "plan" => self.plan.clone(),
-            "cost" => session?
-                .cost_label()
+            "cost" => label::session_cost(session?)
                 .filter(|_| session.is_some_and(|session| session.cost_usd != Some(0.0))),
             "tokens" => session?
                 .tokens

@@ -26,10 +26,7 @@ use sources as _;
 pub fn main() -> ExitCode {
     supervise::quiet_plugin_panics();
     cli::run().unwrap_or_else(|error| {
-        let lines: Vec<_> = format!("{error:#}")
-            .lines()
-            .map(plugins_api::text::line)
-            .collect();
+        let lines: Vec<_> = format!("{error:#}").lines().map(kit::text::line).collect();
         writeln!(std::io::stderr(), "error: {}", lines.join("\n")).ok();
         run::desktop::hold_window_open();
         ExitCode::FAILURE

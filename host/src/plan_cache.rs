@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use kit::files::{self, Keep};
+use kit::text;
 use plugins_api::config::PlanTier;
-use plugins_api::sys::files::{self, Keep};
-use plugins_api::{Context, PlanSource, text};
+use plugins_api::{Context, PlanSource};
 use serde::Deserialize;
 use serde_json::json;
 

@@ -4,9 +4,9 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
+use kit::files::{self, Keep};
+use kit::system::digest;
 use plugins_api::config::FolderRule;
-use plugins_api::sys::digest;
-use plugins_api::sys::files::{self, Keep};
 use plugins_api::{Claim, Context};
 use serde::{Deserialize, Serialize};
 

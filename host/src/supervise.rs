@@ -67,7 +67,7 @@ pub fn on_thread<T: Send + 'static>(
     let (done, result) = oneshot::channel();
     let spawned = std::thread::Builder::new()
         .name(format!("{THREAD_PREFIX}{name}"))
-        .spawn(move || match plugins_api::sys::runtime() {
+        .spawn(move || match kit::system::runtime() {
             Ok(runtime) => {
                 done.send(tokio::task::LocalSet::new().block_on(&runtime, catching(work())))
                     .ok();

@@ -4,7 +4,7 @@
 //! never read as templates themselves.
 
 use anyhow::{Result, bail};
-use plugins_api::text::{shorten, utf16_len};
+use kit::text::{shorten, utf16_len};
 
 const SEPARATORS: &str = "-–—|•·,;/»›";
 

@@ -59,17 +59,3 @@ impl Check {
         self.level >= Level::Warning
     }
 }
-
-impl std::fmt::Display for Check {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            out,
-            "{:<7} {}",
-            crate::config::word(&self.level),
-            crate::text::line(&self.message)
-        )?;
-        self.fix
-            .iter()
-            .try_for_each(|fix| write!(out, " (fix: {})", crate::text::line(fix)))
-    }
-}

@@ -9,7 +9,6 @@ use jiff::SignedDuration;
 use tokio::sync::watch;
 
 use crate::config::{Config, FolderRule};
-use crate::sys::variable;
 
 /// How much of each session file a command needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,7 +59,7 @@ impl Timing {
             sticky: seconds("CODEX_PRESENCE_ACTIVE_STICKY_SECONDS")
                 .map_or(usual.sticky, |n| signed(n.max(60))),
             poll: seconds("CODEX_PRESENCE_POLL_SECONDS").map_or(usual.poll, Duration::from_secs),
-            file_events: crate::sys::switch("CODEX_PRESENCE_FILE_EVENTS").unwrap_or(true),
+            file_events: switch("CODEX_PRESENCE_FILE_EVENTS").unwrap_or(true),
         }
     }
 
@@ -118,4 +117,17 @@ impl Context {
             _ => PathBuf::from(path),
         }
     }
+}
+
+/// An environment variable of our own process, trimmed; blank counts as unset.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
+}
+
+/// An on/off environment variable.
+pub fn switch(name: &str) -> Option<bool> {
+    variable(name).map(|value| matches!(value.to_lowercase().as_str(), "1" | "true" | "yes" | "on"))
 }

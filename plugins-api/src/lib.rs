@@ -1,24 +1,18 @@
-//! What plugins and the host share: the [`Source`] and [`Sink`] traits, their registrations, the normalized
-//! types that travel between them, and the few system seams that more than one crate needs.
+//! The contract between the host and its plugins: the [`Source`] and [`Sink`] traits, their registrations, and the
+//! normalized types that travel between them.
 
-pub mod catalog;
 mod check;
 pub mod config;
 mod context;
-pub mod control;
-pub mod label;
 mod model;
-mod plugin;
+mod registry;
 mod sink;
 mod source;
-pub mod sys;
-pub mod text;
-pub mod wire;
 
 pub use check::{Check, Level};
-pub use context::{Context, Depth, Timing};
+pub use context::{Context, Depth, Timing, switch, variable};
 pub use model::*;
-pub use plugin::{Info, Section, Subcommand};
+pub use registry::*;
 pub use sink::*;
 pub use source::*;
 

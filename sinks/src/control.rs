@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, bail};
 use async_trait::async_trait;
 use jiff::Timestamp;
-use plugins_api::control::{self, Connection, Request, *};
+use kit::control::{self, Connection, Request, *};
 use plugins_api::{Command, Context, Local, Sink, SinkPlugin, Snapshot};
 use tokio::task::JoinSet;
 use tokio::time::timeout;

@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 use async_trait::async_trait;
 use jiff::Timestamp;
-use plugins_api::sys::files::{self, Keep};
-use plugins_api::sys::wake::{SLOW_TICK, TICK, next_multiple};
+use kit::files::{self, Keep};
+use kit::label;
+use kit::wake::{SLOW_TICK, TICK, next_multiple};
 use plugins_api::{
     Check, Context, Cost, Counts, Local, ModelUsage, Provider, Sink, SinkPlugin, Snapshot, Tokens,
-    label, round_usd,
+    round_usd,
 };
 use serde_json::{Value, json};
 

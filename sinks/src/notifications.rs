@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use anyhow::{Context as _, Result};
 use async_trait::async_trait;
 use jiff::Timestamp;
+use kit::label;
+use kit::system::local_zone;
+use kit::wake::until;
 use plugins_api::config::Notifications;
-use plugins_api::sys::local_zone;
-use plugins_api::sys::wake::until;
-use plugins_api::{Check, Context, Liveness, Local, Provider, Sink, SinkPlugin, Snapshot, label};
+use plugins_api::{Check, Context, Liveness, Local, Provider, Sink, SinkPlugin, Snapshot};
 
 inventory::submit! {
     SinkPlugin::local("notifications", "Desktop notifications, once `notifications.enabled` is on", |context| {
@@ -24,8 +25,8 @@ impl Sink<Local> for Notifier {
         let mut watch = Watch::default();
         loop {
             // A reset changes the snapshot only if that window is the one on show.
-            let look_again = (!watch.low.is_empty())
-                .then(|| plugins_api::sys::wake::next_multiple(plugins_api::sys::wake::TICK));
+            let look_again =
+                (!watch.low.is_empty()).then(|| kit::wake::next_multiple(kit::wake::TICK));
             tokio::select! { more = port.feed.next() => if more.is_none() { return Ok(()) }, () = until(look_again) => {} }
             let settings = self.0.config().notifications.clone();
             for (title, body) in watch.news(&port.feed.latest(), &settings, Timestamp::now()) {
@@ -61,10 +62,10 @@ async fn show(title: &str, body: &str) -> Result<()> {
         target_os = "macos" => {
             // The texts are arguments, never part of the script.
             let script = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run";
-            plugins_api::sys::program::run("osascript", &["-e", script, "--", title, body]).await?;
+            kit::program::run("osascript", &["-e", script, "--", title, body]).await?;
         }
         _ => {
-            let body = if cfg!(windows) { body.into() } else { plugins_api::text::escape_markup(body) };
+            let body = if cfg!(windows) { body.into() } else { kit::text::escape_markup(body) };
             let mut notification = notify_rust::Notification::new();
             notification.appname(plugins_api::PROGRAM).summary(title).body(&body);
             tokio::task::spawn_blocking(move || notification.show().map(drop).map_err(|error| anyhow::anyhow!("{error}"))).await??;

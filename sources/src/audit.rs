@@ -8,11 +8,13 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use clap::{Arg, ArgAction};
-use plugins_api::sys::files::{self, MIB};
-use plugins_api::sys::process::Table;
-use plugins_api::sys::program::{self, Codex};
-use plugins_api::sys::{print, runtime};
-use plugins_api::{Check, Context, Source, Subcommand, text};
+use kit::compat::CodexProgram;
+use kit::files::{self, MIB};
+use kit::process::Table;
+use kit::program::{self};
+use kit::system::{print, runtime};
+use kit::text;
+use plugins_api::{Check, Context, Source, Subcommand};
 use serde_json::{Value, json};
 
 use crate::codex::{LINE_TYPES, VERIFIED_ROLLOUTS};
@@ -140,7 +142,7 @@ async fn run(context: &Context, as_json: bool) -> Result<ExitCode> {
             print(name)?;
             checks
                 .iter()
-                .try_for_each(|check| print(format!("  {check}")))?;
+                .try_for_each(|check| print(format!("  {}", kit::label::check(check))))?;
         }
     }
     Ok(ExitCode::from(u8::from(!healthy)))
@@ -148,8 +150,8 @@ async fn run(context: &Context, as_json: bool) -> Result<ExitCode> {
 
 async fn schema(context: &Context) -> Result<Vec<Check>> {
     let folder = tempfile::tempdir()?;
-    let codex = Codex::find()?;
-    let run = async |codex: &Codex, arguments: &[&str], out: Option<&Path>| {
+    let codex = CodexProgram::find()?;
+    let run = async |codex: &CodexProgram, arguments: &[&str], out: Option<&Path>| {
         program::output(
             codex.quiet().args(arguments).args(out),
             Duration::from_secs(60),
@@ -169,7 +171,7 @@ async fn schema(context: &Context) -> Result<Vec<Check>> {
         .filter(|daemon| daemon.version != version && daemon.version.starts_with(char::is_numeric));
     let other = other.and_then(|daemon| {
         Some((
-            Codex {
+            CodexProgram {
                 program: daemon.executable?,
                 script: None,
             },

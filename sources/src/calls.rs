@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 
 use jiff::Timestamp;
-use plugins_api::{Activity, Kind, Step, text};
+use kit::text;
+use plugins_api::{Activity, Kind, Step};
 
 const MOST_PENDING: usize = 64;
 const MOST_RECENT: usize = 8;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use plugins_api::sys::files::{self, MIB};
-use plugins_api::sys::wake::Waker;
+use kit::files::{self, MIB};
+use kit::wake::Waker;
 use plugins_api::{Report, Source, SourcePlugin};
 use serde::Deserialize;
 

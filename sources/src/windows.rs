@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
+use kit::program;
+use kit::system::inside_wsl;
 use plugins_api::SourcePlugin;
-use plugins_api::sys::{inside_wsl, program};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

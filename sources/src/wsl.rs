@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use plugins_api::sys::{files, program, switch};
-use plugins_api::{Context, SourcePlugin};
+use kit::{files, program};
+use plugins_api::{Context, SourcePlugin, switch};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use plugins_api::sys::files::{self, Keep};
+use kit::files::{self, Keep};
 use plugins_api::{Public, Sink, SinkPlugin};
 
 inventory::submit! {

@@ -2,7 +2,7 @@
 
 use anstyle::Style;
 use anyhow::{Result, bail, ensure};
-use plugins_api::sys::print;
+use kit::system::print;
 use plugins_api::{Action, Context, Depth, PROGRAM, Session, Snapshot};
 use serde_json::json;
 

@@ -1,9 +1,10 @@
 //! `config`.
 
 use anyhow::{Context as _, Result, ensure};
+use kit::system::print;
+use kit::text;
 use plugins_api::config::Edit;
-use plugins_api::sys::print;
-use plugins_api::{Context, PROGRAM, text};
+use plugins_api::{Context, PROGRAM};
 use serde_json::{Value, json};
 
 use super::editing::{edit, print_remarks};

@@ -6,11 +6,12 @@ use std::time::Duration;
 use anstyle::AnsiColor;
 use anyhow::Result;
 use futures_util::future::join_all;
-use plugins_api::sys::print;
-use plugins_api::sys::program::Codex;
+use kit::compat::CodexProgram;
+use kit::system::print;
+use kit::text;
 use plugins_api::{
     Audience, Check, Context, Delivery, Level, PROGRAM, Problem, PublicSettings, Reach, SinkPlugin,
-    Snapshot, text,
+    Snapshot,
 };
 use serde_json::json;
 
@@ -106,7 +107,7 @@ pub async fn run(context: Context, as_json: bool) -> Result<ExitCode> {
         let verdict = if failed == 0 {
             "All is well.".into()
         } else {
-            plugins_api::label::count(failed as u64, "problem") + " found."
+            kit::label::count(failed as u64, "problem") + " found."
         };
         print_styled(&(rows.iter().map(row).collect::<String>() + "\n" + &verdict))?;
     }
@@ -169,7 +170,7 @@ fn load(context: &Context) -> Result<(Settings, Vec<Check>)> {
 }
 
 fn check_codex() -> Check {
-    match Codex::find() {
+    match CodexProgram::find() {
         Ok(codex) => Check::ok(codex.script.unwrap_or(codex.program).display().to_string()),
         Err(error) => Check::warning(
             error.to_string(),

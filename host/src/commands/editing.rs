@@ -2,10 +2,10 @@
 
 use anyhow::{Result, anyhow};
 use jiff::Timestamp;
+use kit::control::Request;
+use kit::system::print;
 use plugins_api::Context;
 use plugins_api::config::Edit;
-use plugins_api::control::Request;
-use plugins_api::sys::print;
 
 use super::observer::{self, INSTANCE_WAIT};
 use crate::settings;

@@ -18,7 +18,7 @@ fn print_styled(text: &str) -> std::io::Result<()> {
     let mut plain =
         anstream::AutoStream::new(Vec::new(), anstream::AutoStream::choice(&std::io::stdout()));
     plain.write_all(text.trim_end().as_bytes())?;
-    plugins_api::sys::print(String::from_utf8_lossy(&plain.into_inner()))
+    kit::system::print(String::from_utf8_lossy(&plain.into_inner()))
 }
 
 fn paint(style: anstyle::Style, text: impl std::fmt::Display) -> String {

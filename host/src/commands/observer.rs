@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use plugins_api::control::{Connection, Request};
+use kit::control::{Connection, Request};
 use plugins_api::{Action, Context, Outcome, Reach, Running, Snapshot};
 use tokio::time::timeout;
 

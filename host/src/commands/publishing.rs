@@ -4,12 +4,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use kit::control::{Connection, Request};
+use kit::folder::{Folders, Recorded, without_symlinks};
+use kit::system::print;
 use plugins_api::config::{Edit, FolderRule, RuleMode};
-use plugins_api::control::{Connection, Request};
-use plugins_api::sys::folder::{Folders, Recorded, without_symlinks};
-use plugins_api::sys::mounts::split_drive;
-use plugins_api::sys::print;
-use plugins_api::{Context, PROGRAM, Snapshot};
+use plugins_api::{Context, PROGRAM, Snapshot, split_drive};
 use tokio::time::{sleep, timeout};
 
 use super::editing::{edit, print_remarks};

@@ -5,11 +5,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use jiff::Timestamp;
+use kit::compat::wire::{Parts, RULES_ON_STDIN, Row};
+use kit::files::MIB;
+use kit::system::print;
+use kit::{label, text, wake};
 use plugins_api::config::word;
-use plugins_api::sys::files::MIB;
-use plugins_api::sys::{print, variable, wake};
-use plugins_api::wire::{Parts, RULES_ON_STDIN, Row};
-use plugins_api::{Action, Context, Depth, Liveness, Provider, Snapshot, label, text};
+use plugins_api::{Action, Context, Depth, Liveness, Provider, Snapshot, variable};
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
@@ -188,7 +189,7 @@ fn render(snapshot: &Snapshot, options: &Options, own_host: &str) -> String {
                 "TOKENS",
                 session.tokens.map(|tokens| label::tokens(tokens.total)),
             ),
-            ("COST", session.cost_label()),
+            ("COST", label::session_cost(session)),
             (
                 "CONTEXT",
                 session

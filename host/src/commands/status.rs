@@ -4,8 +4,9 @@ use std::io::IsTerminal;
 
 use anyhow::{Context as _, Result};
 use jiff::Timestamp;
-use plugins_api::sys::print;
-use plugins_api::{Context, Counts, Liveness, Provider, Session, Snapshot, text};
+use kit::system::print;
+use kit::{label, text};
+use plugins_api::{Context, Counts, Liveness, Provider, Session, Snapshot};
 use serde_json::json;
 
 use super::observer::Observer;
@@ -131,7 +132,7 @@ fn line(snapshot: &Snapshot, template: &Template, escape: Option<Escape>) -> Str
     template.render(|field| {
         let value = match field {
             "host" => session.and_then(|session| session.host.clone()),
-            "discord" => Some(snapshot.discord_label(Timestamp::now())),
+            "discord" => Some(label::discord(snapshot, Timestamp::now())),
             "details" => snapshot.card.as_ref().and_then(|card| card.details.clone()),
             "state" => snapshot.card.as_ref().and_then(|card| card.state.clone()),
             _ => Some(fields.get(field)),
@@ -165,7 +166,7 @@ fn waybar(snapshot: &Snapshot, template: &Template) -> String {
         )
     });
     let tooltip = text::escape_markup(
-        &[counts.to_string()]
+        &[label::counts(counts)]
             .into_iter()
             .chain(rows)
             .collect::<Vec<_>>()

@@ -2,9 +2,10 @@
 
 use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
+use kit::label;
+use kit::system::local_zone;
 use plugins_api::config::word;
-use plugins_api::sys::local_zone;
-use plugins_api::{Counts, Limits, Session, Snapshot, label};
+use plugins_api::{Counts, Limits, Session, Snapshot};
 
 use super::paint;
 
@@ -25,7 +26,7 @@ pub fn report(snapshot: &Snapshot, now: Timestamp) -> String {
         Some(running) => format!(
             "running (pid {}) · Discord: {}",
             running.pid,
-            snapshot.discord_label(now)
+            label::discord(snapshot, now)
         ),
         None => "not running".into(),
     };
@@ -44,7 +45,7 @@ pub fn report(snapshot: &Snapshot, now: Timestamp) -> String {
         .flat_map(|session| session_lines(session, now));
     section(
         "Sessions",
-        [Counts::of(&snapshot.sessions).to_string()]
+        [label::counts(Counts::of(&snapshot.sessions))]
             .into_iter()
             .chain(sessions)
             .collect(),

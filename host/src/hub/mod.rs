@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use kit::text;
+use kit::wake::{TICK, next_multiple};
 use plugins::{Plugin, Plugins};
 use plugins_api::config::Config;
-use plugins_api::sys::files::Stamp;
-use plugins_api::sys::wake::{TICK, next_multiple};
 use plugins_api::{
     Audience, Check, Command, Context, Feed, Local, Mode, Order, Outcome, Plan, Problem, Public,
-    PublicSettings, PublicView, Reach, Running, Snapshot, text,
+    PublicSettings, PublicView, Reach, Running, Snapshot, Stamp,
 };
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep_until};

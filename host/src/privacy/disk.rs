@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use plugins_api::sys::files;
-use plugins_api::sys::mounts::Mounts;
+use kit::files;
+use plugins_api::Mounts;
 
 use super::path::ComparablePath;
 use super::rule::{Area, Rule};

@@ -7,10 +7,9 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use kit::folder::{Names, without_symlinks};
 use plugins_api::config::FolderRule;
-use plugins_api::sys::folder::{Names, without_symlinks};
-use plugins_api::sys::mounts::Mounts;
-use plugins_api::{Activity, Claim, Folder, Report, Verdict};
+use plugins_api::{Activity, Claim, Folder, Mounts, Report, Verdict};
 
 use super::credentials::holds_credentials;
 use super::path::ComparablePath;

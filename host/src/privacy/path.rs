@@ -1,7 +1,7 @@
 //! The one form in which paths are compared.
 
 use icu_normalizer::ComposingNormalizerBorrowed;
-use plugins_api::sys::mounts::split_drive;
+use plugins_api::split_drive;
 use unicode_width::UnicodeWidthChar;
 
 /// A path from any system, with `/` between its parts, in one case and one Unicode form. `C:\a` and WSL's `/mnt/c/a`

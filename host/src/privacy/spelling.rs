@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use glob::Pattern;
-use plugins_api::sys::mounts::split_drive;
+use plugins_api::split_drive;
 use unicode_width::UnicodeWidthChar;
 
 const HOME_VARIABLES: [&str; 5] = [

@@ -1,11 +1,12 @@
 //! Builds the public card, field by field. What is not copied here cannot reach a public sink.
 
 use jiff::SignedDuration;
+use kit::label;
+use kit::text::{self, shorten, utf16_len};
 use plugins_api::config::{Config, DesktopDesign, Idle};
-use plugins_api::text::{self, shorten, utf16_len};
 use plugins_api::{
     Activity, Application, Button, Card, Counts, Exposure, Image, Kind, Limits, Provider, Session,
-    Snapshot, Surface, Tokens, label, round_usd,
+    Snapshot, Surface, Tokens, round_usd,
 };
 
 use super::{Clock, Memory, project, words};

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use kit::text;
 use plugins_api::config::{FolderRule, RuleMode};
-use plugins_api::{Claim, Exposure, Standing, Verdict, text};
+use plugins_api::{Claim, Exposure, Standing, Verdict};
 
 use crate::ruled_sessions::RuledSessions;
 use crate::settings::Settings;

@@ -14,10 +14,11 @@ use std::sync::Arc;
 
 pub use card::button_address;
 use jiff::{SignedDuration, Timestamp};
+use kit::{label, text};
 use plugins_api::config::PlanMode;
 use plugins_api::{
     Application, Check, Exposure, Kind, Limits, Liveness, Plan, PlanSource, Problem, Provider,
-    Report, Root, Scope, Session, Snapshot, Timing, is_far_ahead, label, text,
+    Report, Root, Scope, Session, Snapshot, Timing, is_far_ahead,
 };
 
 use crate::ruled_sessions::RuledSessions;

@@ -1,6 +1,6 @@
 //! Prices a ledger.
 
-use plugins_api::catalog::{self, Rates};
+use kit::catalog::{self, Rates};
 use plugins_api::config::Pricing;
 use plugins_api::{Bucket, Cost, Ledger, ModelUsage};
 

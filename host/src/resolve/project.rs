@@ -1,6 +1,7 @@
 //! The name that a session's folder goes by.
 
-use plugins_api::{Folder, text};
+use kit::text;
+use plugins_api::Folder;
 
 use crate::privacy::ComparablePath;
 

@@ -1,7 +1,7 @@
 //! Which of an agent's own words are harmless enough for the card. Users name their models, and providers their
 //! plans and limits, so none of these is passed on unchecked.
 
-use plugins_api::catalog;
+use kit::catalog;
 
 const MODEL_FAMILIES: &str = "claude codegemma codellama codestral codex command deepseek devstral ernie gemini gemma \
     glm gpt granite grok hermes kimi llama magistral mimo minimax ministral mistral mixtral nemotron nova o1 o3 o4 \

@@ -5,7 +5,7 @@
 pub fn reopen_in_terminal() -> bool {
     use std::os::unix::fs::FileTypeExt;
 
-    use plugins_api::sys::variable;
+    use plugins_api::variable;
 
     const GUARD: &str = "CODEX_PRESENCE_TERMINAL_RELAUNCHED";
     const TERMINALS: [(&str, &[&str]); 8] = [

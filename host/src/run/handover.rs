@@ -3,9 +3,9 @@
 use std::pin::pin;
 use std::time::Duration;
 
+use kit::control::{Connection, Request};
 use plugins_api::Context;
 use plugins_api::config::Unsaved;
-use plugins_api::control::{Connection, Request};
 use tokio::time::{sleep, timeout};
 
 const FIRST_ANSWER: Duration = Duration::from_secs(1);

@@ -6,11 +6,12 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use plugins_api::control::{Connection, Request};
-use plugins_api::sys::files::{self, Keep};
-use plugins_api::sys::print;
-use plugins_api::sys::process::{ProcessInfo, Table};
-use plugins_api::{Context, Outcome, PROGRAM, text};
+use kit::control::{Connection, Request};
+use kit::files::{self, Keep};
+use kit::process::Table;
+use kit::system::print;
+use kit::text;
+use plugins_api::{Context, Outcome, PROGRAM, ProcessInfo};
 use serde::{Deserialize, Serialize};
 use tokio::time::{sleep, timeout};
 
@@ -171,6 +172,6 @@ pub async fn signal(pid: u32, _kill: bool) {
             let pid = i32::try_from(pid).ok().and_then(Pid::from_raw);
             pid.map(|pid| kill_process(pid, if _kill { Signal::KILL } else { Signal::TERM }));
         }
-        _ => { plugins_api::sys::program::run("taskkill", &["/F", "/PID", &pid.to_string()]).await.ok(); }
+        _ => { kit::program::run("taskkill", &["/F", "/PID", &pid.to_string()]).await.ok(); }
     }
 }

@@ -11,8 +11,9 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use instance::Lease;
+use kit::system::print;
+use kit::wake;
 use plugins_api::config::Idle;
-use plugins_api::sys::{print, wake};
 use plugins_api::{Context, Mode, Reach};
 
 use crate::hub::{Exit, Hub};

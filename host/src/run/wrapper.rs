@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::process::{Child, Command, ExitCode, ExitStatus};
 
 use anyhow::{Context as _, Result};
-use plugins_api::sys::program::Codex;
-use plugins_api::sys::runtime;
+use kit::compat::CodexProgram;
+use kit::system::runtime;
 use plugins_api::{Context, Mode};
 
 pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
-    let codex = Codex::find()?;
+    let codex = CodexProgram::find()?;
     let child = Command::new(&codex.program)
         .args(&codex.script)
         .args(arguments)

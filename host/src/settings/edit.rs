@@ -1,9 +1,9 @@
 //! Changes to the config file. One that would make it invalid is refused, and the file stays as it was.
 
 use anyhow::{Result, bail};
+use kit::jsonc::{self, Document};
 use plugins_api::Context;
 use plugins_api::config::Edit;
-use plugins_api::sys::jsonc::{self, Document};
 use serde_json::{Value, json};
 
 use super::file::Content;

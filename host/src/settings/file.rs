@@ -1,10 +1,10 @@
 //! Reads the config file so that a save which went wrong never shows more.
 
 use anyhow::{Context as _, Result, bail};
-use plugins_api::Context;
+use kit::jsonc;
+use kit::system::digest;
 use plugins_api::config::{Idle, Unsaved};
-use plugins_api::sys::files::Stamp;
-use plugins_api::sys::{digest, jsonc};
+use plugins_api::{Context, Stamp};
 use serde_json::Value;
 
 use super::{Origin, Settings};

@@ -3,11 +3,10 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use kit::jsonc::Document;
+use kit::wake::{SLOW_TICK, Waker, next_multiple};
 use plugins_api::config::{Edit, Unsaved};
-use plugins_api::sys::files::Stamp;
-use plugins_api::sys::jsonc::Document;
-use plugins_api::sys::wake::{SLOW_TICK, Waker, next_multiple};
-use plugins_api::{Context, Outcome};
+use plugins_api::{Context, Outcome, Stamp};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep_until, timeout_at};
 

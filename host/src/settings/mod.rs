@@ -17,9 +17,7 @@ pub use keeper::{Keeper, Storage};
 use plugins_api::config::{
     ApplicationId, Config, FolderRule, Idle, Unsaved, extract, extract_layers,
 };
-use plugins_api::sys::files::Stamp;
-use plugins_api::sys::variable;
-use plugins_api::{Check, Context};
+use plugins_api::{Check, Context, Stamp, variable};
 use serde_json::{Value, json};
 
 use crate::fields::CARD_FIELDS;
@@ -86,9 +84,7 @@ impl Settings {
         check_buttons(&config)?;
         let (details, state) = layout::templates(&config.display.presence_layout);
         let template = |key: &str, own: &Option<String>, usual: String| {
-            let own = own
-                .as_deref()
-                .map(|own| plugins_api::text::clean(own, 1024));
+            let own = own.as_deref().map(|own| kit::text::clean(own, 1024));
             Template::parse(&own.unwrap_or(usual), &CARD_FIELDS)
                 .with_context(|| format!("display.{key}_template"))
         };

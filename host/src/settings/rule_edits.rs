@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use kit::git::Checkout;
+use kit::jsonc::Document;
+use kit::{label, text};
 use plugins_api::config::{Edit, FolderRule, RuleMode};
-use plugins_api::sys::git::Checkout;
-use plugins_api::sys::jsonc::Document;
-use plugins_api::sys::mounts::Mounts;
-use plugins_api::{Context, label, text};
+use plugins_api::{Context, Mounts};
 use serde_json::{Value, json};
 
 use crate::privacy::{Examiner, Rule, rule_path_for};

@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use plugins_api::sys::files::list;
+use kit::files::list;
 
 use crate::support::*;
 

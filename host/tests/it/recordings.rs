@@ -1,7 +1,7 @@
 //! Every recorded Codex home, through `status --json`.
 
 use jiff::Timestamp;
-use plugins_api::sys::files::list;
+use kit::files::list;
 
 use crate::support::*;
 

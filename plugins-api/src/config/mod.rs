@@ -7,17 +7,17 @@ mod privacy;
 use std::collections::BTreeMap;
 
 use anyhow::{Result, anyhow};
+pub use display::*;
+pub use edit::*;
 use figment::Figment;
 use figment::providers::Serialized;
+pub use privacy::*;
 use schemars::JsonSchema;
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
 use crate::Provider;
-pub use display::*;
-pub use edit::*;
-pub use privacy::*;
 
 /// Settings of codex-discord-presence. Every key is optional.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::sys::files::Stamp;
+use crate::Stamp;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PublicView {
@@ -70,22 +70,4 @@ pub enum Delivery {
         at: Timestamp,
         card: Box<Card>,
     },
-}
-
-impl crate::Snapshot {
-    /// The Discord state in a few words: `shown 4s ago`.
-    pub fn discord_label(&self, now: Timestamp) -> String {
-        match &self.discord {
-            Some(Delivery::Clearing) => "clearing".into(),
-            _ if self.paused => "paused".into(),
-            _ if self.running.is_none() => "not publishing".into(),
-            None => "nothing shown".into(),
-            Some(Delivery::Connecting) => "connecting".into(),
-            Some(Delivery::Unreachable { .. }) => "not reachable".into(),
-            Some(Delivery::Rejected { .. }) => "card rejected".into(),
-            Some(Delivery::Shown { at, .. }) => {
-                format!("shown {} ago", crate::label::age(*at, now))
-            }
-        }
-    }
 }

@@ -3,15 +3,21 @@
 mod activity;
 mod card;
 mod limits;
+mod mounts;
+mod process;
 mod report;
 mod snapshot;
+mod stamp;
 mod usage;
 mod verdict;
 
 pub use activity::*;
 pub use card::*;
 pub use limits::*;
+pub use mounts::*;
+pub use process::*;
 pub use report::*;
 pub use snapshot::*;
+pub use stamp::*;
 pub use usage::*;
 pub use verdict::*;

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::sys::mounts::Mounts;
 use crate::{
-    Activity, Check, ContextUse, Ledger, Limits, PlanSignal, Provider, Step, Surface, Verdict,
+    Activity, Check, ContextUse, Ledger, Limits, Mounts, PlanSignal, Provider, Step, Surface,
+    Verdict,
 };
 
 /// Whether a recorded time is too far in the future to be put down to two clocks that differ a little.

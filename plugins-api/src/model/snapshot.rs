@@ -138,11 +138,6 @@ impl Session {
     pub fn key(&self) -> (Provider, Option<String>, String) {
         (self.provider, self.host.clone(), self.id.clone())
     }
-
-    pub fn cost_label(&self) -> Option<String> {
-        self.cost_usd
-            .map(|usd| crate::label::cost(usd, self.cost_partial))
-    }
 }
 
 /// How many sessions are in each state.
@@ -169,35 +164,5 @@ impl Counts {
             }
         }
         counts
-    }
-}
-
-impl std::fmt::Display for Counts {
-    /// `3 sessions: 1 needs you, 1 working, 1 waiting`.
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        if self.open == 0 {
-            return out.write_str("No active sessions");
-        }
-        let needs = if self.needs_you == 1 {
-            "needs you"
-        } else {
-            "need you"
-        };
-        let states = [
-            (self.needs_you, needs),
-            (self.working, "working"),
-            (self.waiting, "waiting"),
-        ];
-        let states: Vec<_> = states
-            .iter()
-            .filter(|(n, _)| *n > 0)
-            .map(|(n, state)| format!("{n} {state}"))
-            .collect();
-        write!(
-            out,
-            "{}: {}",
-            crate::label::count(self.open as u64, "session"),
-            states.join(", ")
-        )
     }
 }

@@ -180,7 +180,7 @@ impl Ledger {
             }
             None if full && model.is_some() => self.add(None, more),
             None => self.0.push(Bucket {
-                model: model.map(crate::text::name),
+                model: model.map(String::from),
                 ..more.clone()
             }),
         }

@@ -1,8 +1,9 @@
 //! The pages that take over the screen: help, the plan, an approval, steering and interrupting.
 
 use crossterm::event::KeyCode;
+use kit::{label, text};
 use plugins_api::config::{Config, Edit, PlanMode, PlanTier};
-use plugins_api::{Action, Approval, Command, Detail, Session, Snapshot, label, text};
+use plugins_api::{Action, Approval, Command, Detail, Session, Snapshot};
 
 use super::theme::{ACCENT, ALERT, PLAIN, QUIET, Row, STRONG, row, span, wrap};
 

@@ -69,7 +69,7 @@ impl Logo {
 }
 
 fn decode(path: &Path) -> Option<RgbaImage> {
-    let file = std::io::BufReader::new(plugins_api::sys::files::open(path).ok()?);
+    let file = std::io::BufReader::new(kit::files::open(path).ok()?);
     Some(
         ImageReader::new(file)
             .with_guessed_format()

@@ -1,8 +1,9 @@
 //! The parts of the screen around the table. Each gives its rows with the most important first.
 
 use jiff::Timestamp;
+use kit::{label, text};
 use plugins_api::config::word;
-use plugins_api::{Counts, Delivery, Kind, Limits, PROGRAM, Session, Step, Window, label, text};
+use plugins_api::{Counts, Delivery, Kind, Limits, PROGRAM, Session, Step, Window};
 
 use super::state::State;
 use super::theme::{ACCENT, ALERT, GOOD, LOW, PLAIN, QUIET, Row, STRONG, row, span, spread, wrap};
@@ -15,7 +16,7 @@ pub fn header(state: &State, width: usize, now: Timestamp) -> Vec<Row> {
     let counts = Counts::of(&snapshot.sessions);
     let summary = row(
         if snapshot.scanned {
-            counts.to_string()
+            label::counts(counts)
         } else {
             "Looking for sessions".into()
         },
@@ -29,7 +30,7 @@ pub fn header(state: &State, width: usize, now: Timestamp) -> Vec<Row> {
     let private = if snapshot.private { ", private" } else { "" };
     let discord = Row::from(vec![
         span("Discord: ", QUIET),
-        span(snapshot.discord_label(now) + private, style),
+        span(label::discord(snapshot, now) + private, style),
     ]);
     // Judged by its longest wording, so that the layout does not jump as the seconds pass.
     if summary.width() + "Discord: not publishing".len() + private.len() + 2 <= width {

@@ -1,7 +1,8 @@
 //! The table of sessions. Narrow windows lose columns, and only the rows in view are made.
 
 use jiff::Timestamp;
-use plugins_api::{Exposure, Liveness, Session, label, text};
+use kit::{label, text};
+use plugins_api::{Exposure, Liveness, Session};
 use ratatui::style::Style;
 use unicode_width::UnicodeWidthStr;
 
@@ -178,7 +179,7 @@ impl Table {
                     session.tokens.map(|tokens| label::tokens(tokens.total)),
                     base,
                 ),
-                Column::Cost => (session.cost_label(), base),
+                Column::Cost => (label::session_cost(session), base),
             };
             content.map_or(("–".into(), QUIET), |content| (content, style))
         })

@@ -1,7 +1,7 @@
 //! Styles and small pieces of layout. Only the terminal's own foreground and named colours are used, so light and
 //! dark themes both work, and every colour repeats something that a word or a mark also says.
 
-use plugins_api::text;
+use kit::text;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 

@@ -6,10 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use plugins_api::Timing;
-use plugins_api::sys::files::Stamp;
-use plugins_api::sys::wake::{Interest, Waker};
-use plugins_api::sys::{inside_wsl, variable};
+use kit::system::inside_wsl;
+use kit::wake::{Interest, Waker};
+use plugins_api::{Stamp, Timing, variable};
 use tokio::time::{sleep, timeout};
 
 use super::ipc::{Link, Transport};

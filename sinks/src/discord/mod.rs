@@ -16,8 +16,8 @@ use async_trait::async_trait;
 use images::Images;
 use ipc::{Link, Reply};
 use jiff::Timestamp;
+use kit::wake::until;
 use locate::Locator;
-use plugins_api::sys::wake::until;
 use plugins_api::{
     Application, Card, Check, Delivery, Public, PublicSettings, PublicView, Sink, SinkPlugin,
 };
@@ -200,7 +200,7 @@ impl Discord {
         };
         desk.may_show = false;
         desk.tell(Delivery::Unreachable {
-            reason: plugins_api::text::line(&format!("{error:#}")),
+            reason: kit::text::line(&format!("{error:#}")),
         });
         let pause = self.backoff;
         self.backoff = (pause * 2).min(LONGEST_BACKOFF);

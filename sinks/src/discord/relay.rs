@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::process::{ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail};
+use kit::program;
+use kit::system::runtime;
 use plugins_api::Subcommand;
-use plugins_api::sys::{program, runtime};
 use tokio::io::{copy, join, split, stdin, stdout};
 
 use super::ipc::Transport;

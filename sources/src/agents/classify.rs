@@ -4,8 +4,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use plugins_api::sys::process::ProcessInfo;
-use plugins_api::{Provider, Surface, text};
+use kit::text;
+use plugins_api::{ProcessInfo, Provider, Surface};
 
 const CODEX_COMMANDS: &str = "a agents app app-server apply archive cloud completion debug delete doctor exec-server features \
     help login logout mcp mcp-server migrate-nfs-db migrate-rollouts plugin queue remote-control sandbox unarchive update";

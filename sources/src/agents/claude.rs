@@ -5,9 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
-use plugins_api::sys::process::ProcessInfo;
-use plugins_api::sys::{files, variable};
-use plugins_api::{Claim, Context, Kind, Progress, Provider, Surface, Witness, text};
+use kit::{files, text};
+use plugins_api::{
+    Claim, Context, Kind, ProcessInfo, Progress, Provider, Surface, Witness, variable,
+};
 use serde::Deserialize;
 
 use super::Link;

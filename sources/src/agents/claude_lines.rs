@@ -3,8 +3,9 @@
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
+use kit::text;
 use memchr::memmem::{self, Finder};
-use plugins_api::{Kind, Response, Tier, Tokens, text};
+use plugins_api::{Kind, Response, Tier, Tokens};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 

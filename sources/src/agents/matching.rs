@@ -6,7 +6,8 @@ use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
-use plugins_api::{Provider, text};
+use kit::text;
+use plugins_api::Provider;
 use serde::Deserialize;
 
 use super::Link;

@@ -18,11 +18,12 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result};
 use async_trait::async_trait;
 use classify::Agent;
-use plugins_api::sys::folder::{Folders, Recorded};
-use plugins_api::sys::wake::{Changes, Interest, Waker};
+use kit::folder::{Folders, Recorded};
+use kit::label;
+use kit::wake::{Changes, Interest, Waker};
 use plugins_api::{
     Action, Check, Claim, Context, Depth, Kind, Liveness, Process, Progress, Provider, Report,
-    Source, SourcePlugin, Standing, Witness, label,
+    Source, SourcePlugin, Standing, Witness,
 };
 use scan::Scanner;
 use schemars::JsonSchema;
@@ -191,7 +192,7 @@ impl Agents {
         }
         claim.title = claim
             .title
-            .map(|title| plugins_api::text::clean(&title, LONGEST_TITLE))
+            .map(|title| kit::text::clean(&title, LONGEST_TITLE))
             .filter(|title| !title.is_empty());
         claim
     }

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
-use plugins_api::sys::files::{self, MIB};
-use plugins_api::sys::variable;
-use plugins_api::{Context, Provider, text};
+use kit::files::{self, MIB};
+use kit::text;
+use plugins_api::{Context, Provider, variable};
 use serde::Deserialize;
 
 use super::classify::Agent;

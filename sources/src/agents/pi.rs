@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use plugins_api::Context;
-use plugins_api::sys::{files, variable};
+use kit::files;
+use plugins_api::{Context, variable};
 use serde::Deserialize;
 
 use super::classify::Agent;

@@ -1,7 +1,8 @@
 //! The lines of a pi or OMP transcript.
 
 use jiff::Timestamp;
-use plugins_api::{Cost, Kind, Response, Tokens, text};
+use kit::text;
+use plugins_api::{Cost, Kind, Response, Tokens};
 use serde::Deserialize;
 
 use super::transcript::{Content, Transcript};

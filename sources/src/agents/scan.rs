@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use plugins_api::sys::process::Table;
+use kit::process::Table;
 
 use super::classify::{Agent, classify, may_be_agent};
 

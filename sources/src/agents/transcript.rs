@@ -6,10 +6,10 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use plugins_api::sys::files;
+use kit::{catalog, files};
 use plugins_api::{
     Activity, Check, Claim, ContextUse, Depth, Kind, Ledger, Progress, Provider, Response,
-    SubagentWork, Witness, catalog,
+    SubagentWork, Witness,
 };
 use serde::de::{IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};

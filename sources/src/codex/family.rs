@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
+use kit::catalog;
 use plugins_api::{
-    Claim, ContextUse, Kind, Ledger, Liveness, Process, Progress, SubagentWork, Tier, catalog,
+    Claim, ContextUse, Kind, Ledger, Liveness, Process, Progress, SubagentWork, Tier,
 };
 
 use super::history::thread_in_name;

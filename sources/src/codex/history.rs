@@ -5,16 +5,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
-use std::fs;
 use std::hash::{BuildHasher, RandomState};
-use std::io;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
+use std::{fs, io};
 
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
-use plugins_api::sys::files;
+use kit::files;
 
 use super::line::classify;
 use crate::tail::{last_lines, with_line};

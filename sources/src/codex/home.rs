@@ -6,9 +6,9 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use plugins_api::sys::files;
-use plugins_api::sys::folder::Folders;
-use plugins_api::sys::wake::Changes;
+use kit::files;
+use kit::folder::Folders;
+use kit::wake::Changes;
 use plugins_api::{Check, Claim, Depth, Folder, Liveness, Process, Report, Standing, Timing};
 
 use super::family::{Family, File, families};
@@ -332,7 +332,7 @@ impl Home {
                 .filter(|thread| !has_file.contains(thread.as_str()))
             {
                 if let Lock::Held(pid) = locks.of(thread) {
-                    let (id, process) = (plugins_api::text::name(thread), Process::Writer(pid));
+                    let (id, process) = (kit::text::name(thread), Process::Writer(pid));
                     report.sessions.push(Claim {
                         id,
                         process,

@@ -71,10 +71,7 @@ fn line_type(outer: &[u8], inner: &[u8]) -> Type {
         (b"turn_context", _) => Type::TurnContext,
         (b"session_meta", _) => Type::Header,
         _ if LINE_TYPES.iter().any(|known| known.as_bytes() == outer) => Type::Ignored,
-        _ => Type::Unknown(plugins_api::text::clean(
-            &String::from_utf8_lossy(outer),
-            64,
-        )),
+        _ => Type::Unknown(kit::text::clean(&String::from_utf8_lossy(outer), 64)),
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use plugins_api::sys::process::Table;
+use kit::process::Table;
 
 pub const FOLDER: &str = "thread-writer-locks";
 
@@ -188,7 +188,7 @@ fn locks_of(pid: u32) -> impl Iterator<Item = (u32, u64)> {
             .read_link()
             .is_ok_and(|path| path.parent().is_some_and(|folder| folder.ends_with(FOLDER)))
     };
-    plugins_api::sys::files::list(Path::new(&format!("/proc/{pid}/fd")))
+    kit::files::list(Path::new(&format!("/proc/{pid}/fd")))
         .filter(is_writer_lock)
         .filter_map(move |descriptor| {
             let about = std::fs::read_to_string(

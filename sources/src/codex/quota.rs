@@ -1,7 +1,8 @@
 //! The newest limits of each bucket, and the plan.
 
 use jiff::Timestamp;
-use plugins_api::{Credits, GLOBAL_LIMIT, Limits, PlanSignal, Scope, Window, is_far_ahead, text};
+use kit::text;
+use plugins_api::{Credits, GLOBAL_LIMIT, Limits, PlanSignal, Scope, Window, is_far_ahead};
 
 use super::record::{RateLimits, RateWindow};
 

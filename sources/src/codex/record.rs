@@ -1,6 +1,6 @@
 //! The fields that we read from rollout lines. Prompts, replies and output have no field to land in.
 
-use plugins_api::sys::folder::Recorded;
+use kit::folder::Recorded;
 use plugins_api::{Credits, Surface, Tier, Tokens};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;

@@ -11,8 +11,9 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use jiff::{SignedDuration, Timestamp};
+use kit::text;
 use memchr::memmem::Finder;
-use plugins_api::{Ledger, Response, Tier, text};
+use plugins_api::{Ledger, Response, Tier};
 
 use super::line::{Type, classify};
 use super::quota::Quota;

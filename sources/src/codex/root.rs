@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use plugins_api::sys::folder::Folders;
-use plugins_api::sys::mounts::Mounts;
-use plugins_api::sys::wake::{Changes, Interest, Waker};
-use plugins_api::{Check, Context, Depth, Report, Source, Timing, label, text};
+use kit::folder::Folders;
+use kit::wake::{Changes, Interest, Waker};
+use kit::{label, text};
+use plugins_api::{Check, Context, Depth, Mounts, Report, Source, Timing};
 
 use super::home::Home;
 use super::quota::Quota;

@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use kit::files::list;
 use plugins_api::Depth;
-use plugins_api::sys::files::list;
 
 use super::rollout::Rollout;
 use crate::tail::{Budget, Tail};

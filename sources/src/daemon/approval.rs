@@ -1,7 +1,8 @@
 //! A pending request: all of it in words, and the only two answers that we give.
 
-use plugins_api::sys::digest;
-use plugins_api::{Approval, Detail, text};
+use kit::system::digest;
+use kit::text;
+use plugins_api::{Approval, Detail};
 use serde_json::{Value, json};
 
 use super::protocol::*;

@@ -7,9 +7,10 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use plugins_api::sys::files::{self, Keep};
-use plugins_api::sys::process::Table;
-use plugins_api::{Check, Context, text};
+use kit::files::{self, Keep};
+use kit::process::Table;
+use kit::text;
+use plugins_api::{Check, Context};
 use serde::Deserialize;
 
 use super::VERIFIED_DAEMONS;

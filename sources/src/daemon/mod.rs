@@ -19,10 +19,10 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use async_trait::async_trait;
 use gate::{Gate, Verdict};
+use kit::folder::Folders;
+use kit::process::Table;
+use kit::wake::{Interest, Waker, until};
 use link::Link;
-use plugins_api::sys::folder::Folders;
-use plugins_api::sys::process::Table;
-use plugins_api::sys::wake::{Interest, Waker, until};
 use plugins_api::{Action, Check, Context, Report, Source, SourcePlugin};
 use tokio::time::Instant;
 

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use plugins_api::sys::files::list;
-use plugins_api::sys::folder::Folders;
+use kit::files::list;
+use kit::folder::Folders;
 use plugins_api::{Kind, Standing};
 use serde_json::Value;
 use serde_json::value::to_raw_value;

@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, HashSet, VecDeque};
 
 use jiff::Timestamp;
-use plugins_api::sys::folder::{Folders, Recorded};
-use plugins_api::sys::process::Table;
-use plugins_api::{
-    Approval, Claim, Kind, Liveness, Process, Progress, Report, Standing, Witness, text,
-};
+use kit::folder::{Folders, Recorded};
+use kit::process::Table;
+use kit::text;
+use plugins_api::{Approval, Claim, Kind, Liveness, Process, Progress, Report, Standing, Witness};
 use tokio::time::Instant;
 
 use super::approval::Request;

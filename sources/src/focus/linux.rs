@@ -1,9 +1,8 @@
 //! Raises a window on sway, Hyprland, niri or X11.
 
 use anyhow::{Context, Result, bail, ensure};
-use plugins_api::sys::process::ProcessInfo;
-use plugins_api::sys::program::run;
-use plugins_api::sys::variable;
+use kit::program::run;
+use plugins_api::{ProcessInfo, variable};
 use serde_json::Value;
 use x11rb::connection::Connection;
 use x11rb::protocol::xproto::{AtomEnum, ClientMessageEvent, ConnectionExt, EventMask};

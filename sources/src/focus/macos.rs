@@ -1,8 +1,8 @@
 //! Activates the application that a process runs under, and raises its best window where that is permitted.
 
 use anyhow::{Context, Result};
-use plugins_api::sys::process::ProcessInfo;
-use plugins_api::sys::program::run;
+use kit::program::run;
+use plugins_api::ProcessInfo;
 
 /// Needs the Accessibility permission. The project's name is an argument, never part of the script.
 const RAISE: &str = "on run argv

@@ -7,7 +7,8 @@ mod desktop;
 mod tmux;
 
 use anyhow::Result;
-use plugins_api::sys::process::{ProcessInfo, Table};
+use kit::process::Table;
+use plugins_api::ProcessInfo;
 
 /// `lineage` is the process and its parents.
 pub async fn focus(lineage: &[ProcessInfo], project: Option<&str>) -> Result<String> {

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use plugins_api::sys::process::ProcessInfo;
-use plugins_api::sys::{files, program, variable};
+use kit::{files, program};
+use plugins_api::{ProcessInfo, variable};
 
 /// The pane, and the pid of a client that now shows it. `None` for a process outside tmux.
 pub async fn select(lineage: &[ProcessInfo]) -> Result<Option<(String, Option<u32>)>> {

@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use anyhow::{Result, ensure};
-use plugins_api::sys::process::ProcessInfo;
+use plugins_api::ProcessInfo;
 use windows_sys::Win32::Foundation::{HWND, LPARAM};
 use windows_sys::Win32::UI::WindowsAndMessaging::{
     EnumWindows, GetWindowTextW, GetWindowThreadProcessId, IsIconic, IsWindowVisible, SW_RESTORE,

@@ -8,8 +8,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
 use clap::Command;
-use plugins_api::sys::jsonc::{self, Document};
-use plugins_api::sys::{print, runtime};
+use kit::jsonc::{self, Document};
+use kit::system::{print, runtime};
 use plugins_api::{Check, Context, Subcommand};
 use serde_json::{Value, json};
 
@@ -50,7 +50,7 @@ inventory::submit! {
                 Some("uninstall") => print(edit(&context, uninstall)?)?,
                 _ => {
                     let checks = runtime()?.block_on(trust::check(&context));
-                    checks.iter().try_for_each(print)?;
+                    checks.iter().map(kit::label::check).try_for_each(print)?;
                     return Ok(ExitCode::from(u8::from(checks.iter().any(Check::failed))));
                 }
             }
@@ -99,9 +99,7 @@ pub fn is_ours(handler: &Value) -> bool {
         ["codex-discord-presence", "codex-discord-rich-presence"]
             .contains(&name.trim_end_matches(".exe"))
     };
-    program
-        .and_then(plugins_api::text::basename)
-        .is_some_and(named)
+    program.and_then(kit::text::basename).is_some_and(named)
         || own_command().is_ok_and(|own| own == command)
 }
 
@@ -198,7 +196,7 @@ fn uninstall(document: &Document) -> Result<String> {
                 .iter()
                 .any(|(other, _, handler)| !is_ours(handler) && (alone || other == group))
             {
-                shifted.push(plugins_api::text::name(event));
+                shifted.push(kit::text::name(event));
             }
             if document.value()["hooks"][event] == json!([]) {
                 document.remove(&["hooks", event]);

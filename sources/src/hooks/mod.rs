@@ -8,9 +8,9 @@ pub mod trust;
 use anyhow::Result;
 use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
+use kit::files;
+use kit::wake::{Interest, Waker};
 use note::{Event, Note};
-use plugins_api::sys::files;
-use plugins_api::sys::wake::{Interest, Waker};
 use plugins_api::{
     Check, Claim, Context, Kind, Liveness, Progress, Report, Source, SourcePlugin, Standing,
     Witness,

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::Arg;
 use jiff::Timestamp;
-use plugins_api::sys::files::{self, Keep};
+use kit::files::{self, Keep};
 use plugins_api::{Context, Subcommand};
 use serde::{Deserialize, Serialize};
 

@@ -5,9 +5,9 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
-use plugins_api::sys::jsonc;
-use plugins_api::sys::program::Codex;
-use plugins_api::{Check, Context, text};
+use kit::compat::CodexProgram;
+use kit::{jsonc, text};
+use plugins_api::{Check, Context};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
@@ -67,7 +67,7 @@ fn missing_events(path: &Path) -> Result<Vec<&'static str>> {
 
 /// Asks a private app-server, which needs no daemon and exits when its input closes.
 async fn list(context: &Context) -> Result<Value> {
-    let mut command = Codex::find()?.quiet();
+    let mut command = CodexProgram::find()?.quiet();
     let mut server = command
         .arg("app-server")
         .env("CODEX_HOME", &context.codex_home)

@@ -4,10 +4,10 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use kit::compat::wire::RULES_ON_STDIN;
+use kit::{program, text};
+use plugins_api::Claim;
 use plugins_api::config::FolderRule;
-use plugins_api::sys::program;
-use plugins_api::wire::RULES_ON_STDIN;
-use plugins_api::{Claim, text};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::Command;
 use tokio::time::{Instant, timeout_at};

@@ -12,9 +12,10 @@ use std::time::Duration;
 use anyhow::Result;
 use async_trait::async_trait;
 use connection::{Destination, Question};
-use plugins_api::sys::wake::until;
+use kit::wake::until;
+use kit::{label, text};
 use plugins_api::{
-    Action, Check, Claim, Context, Depth, Level, Reach, Report, Source, SourcePlugin, label, text,
+    Action, Check, Claim, Context, Depth, Level, Reach, Report, Source, SourcePlugin,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;

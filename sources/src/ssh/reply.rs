@@ -2,9 +2,10 @@
 
 use anyhow::{Result, ensure};
 use jiff::{SignedDuration, Timestamp};
-use plugins_api::wire::Row;
+use kit::compat::wire::Row;
+use kit::text;
 use plugins_api::{
-    Bucket, Claim, Folder, Kind, Ledger, Liveness, Process, Progress, Tier, Witness, text,
+    Bucket, Claim, Folder, Kind, Ledger, Liveness, Process, Progress, Tier, Witness,
 };
 use serde_json::value::RawValue;
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use plugins_api::sys::program;
+use kit::program;
 use serde_json::Value;
 
 const PLACES: [&str; 4] = [

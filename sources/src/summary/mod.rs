@@ -7,7 +7,8 @@ mod programs;
 pub mod script;
 pub mod shell;
 
-use plugins_api::{Activity, Kind, text};
+use kit::text;
+use plugins_api::{Activity, Kind};
 
 /// A text shorter than this has not been cut. Strings reach us cut to 32 KiB of JSON, in which one byte of text may
 /// take six.

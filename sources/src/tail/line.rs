@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
 
-use plugins_api::sys::files;
+use kit::files;
 use serde::de::DeserializeOwned;
 
 use super::abridge::Abridged;

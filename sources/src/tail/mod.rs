@@ -11,9 +11,10 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use kit::files::{self, MIB};
+use kit::label;
 pub use line::{Line, Span, first_line, last_lines, read_at, with_line};
-use plugins_api::sys::files::{self, MIB, Stamp};
-use plugins_api::{Check, Depth, label};
+use plugins_api::{Check, Depth, Stamp};
 
 const BUFFER: usize = 256 << 10;
 const LONGEST_LINE: u64 = 64 * MIB;

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
-use plugins_api::sys::files::{self, Keep};
-use plugins_api::sys::program;
-use plugins_api::text::escape_markup;
+use kit::files::{self, Keep};
+use kit::program;
+use kit::text::escape_markup;
 use plugins_api::{Context, PROGRAM};
 
 use super::{ARGUMENTS, environment};

@@ -10,8 +10,8 @@ mod manager;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, ensure};
+use kit::system::print;
 use plugins_api::Context;
-use plugins_api::sys::print;
 
 use super::observer::running_snapshot;
 

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
-use plugins_api::sys::files::{self, Keep};
-use plugins_api::sys::{program, variable};
-use plugins_api::{Context, PROGRAM};
+use kit::files::{self, Keep};
+use kit::program;
+use plugins_api::{Context, PROGRAM, variable};
 
 use super::{ARGUMENTS, environment};
 

@@ -4,7 +4,7 @@ use std::os::windows::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use anyhow::Result;
-use plugins_api::sys::process::Table;
+use kit::process::Table;
 use plugins_api::{Context, PROGRAM};
 use windows_registry::CURRENT_USER;
 use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};

@@ -4,7 +4,8 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use interprocess::local_socket::tokio::{Stream, prelude::*};
+use interprocess::local_socket::tokio::Stream;
+use interprocess::local_socket::tokio::prelude::*;
 use interprocess::local_socket::{GenericFilePath, ListenerOptions};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
@@ -62,7 +63,7 @@ impl Discord {
             behaviour,
             ..Record::default()
         }));
-        let runtime = plugins_api::sys::runtime().unwrap();
+        let runtime = kit::system::runtime().unwrap();
         let listener = runtime
             .block_on(async {
                 ListenerOptions::new()

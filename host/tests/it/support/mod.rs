@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 pub use discord::{Behaviour, Discord};
 use jiff::{SignedDuration, Timestamp};
-use plugins_api::sys::files::list;
+use kit::files::list;
 pub use rollout::Rollout;
 pub use serde_json::{Value, json};
 

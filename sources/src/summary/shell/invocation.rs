@@ -1,6 +1,6 @@
 //! Finds the program of a command behind its assignments and wrappers, and the script that a shell is given.
 
-use plugins_api::text;
+use kit::text;
 
 use super::folder::{is_relative, literal_path};
 use super::word::Word;

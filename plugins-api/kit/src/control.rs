@@ -4,15 +4,15 @@ use std::io;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-pub use interprocess::local_socket::tokio::{Listener, Stream, prelude::*};
+pub use interprocess::local_socket::tokio::prelude::*;
+pub use interprocess::local_socket::tokio::{Listener, Stream};
 use interprocess::local_socket::{ListenerOptions, Name};
 use jiff::Timestamp;
+use plugins_api::config::Edit;
+use plugins_api::{Action, Context};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-
-use crate::config::Edit;
-use crate::{Action, Context};
 
 /// Room for a daemon message of the largest size, shown as an approval.
 const LONGEST_LINE: u64 = 256 << 20;
@@ -24,7 +24,7 @@ pub enum Request {
     Watch,
     /// Answered in the same way by the changes that could not be saved.
     WatchUnsaved,
-    /// The rest are answered by one [`crate::Outcome`].
+    /// The rest are answered by one [`plugins_api::Outcome`].
     Yield,
     /// A stopped instance finds the request when it wakes, long after the client gave up, and must not act on it.
     Edit {
@@ -106,14 +106,14 @@ mod platform {
     use super::*;
 
     fn address(context: &Context) -> io::Result<Name<'static>> {
-        let home = crate::sys::digest(
+        let home = crate::system::digest(
             context
                 .codex_home
                 .to_string_lossy()
                 .to_lowercase()
                 .as_bytes(),
         );
-        format!("{}-{home}", crate::PROGRAM).to_ns_name::<GenericNamespaced>()
+        format!("{}-{home}", plugins_api::PROGRAM).to_ns_name::<GenericNamespaced>()
     }
 
     pub fn addresses(context: &Context) -> Vec<Name<'static>> {
@@ -137,7 +137,7 @@ mod platform {
     use interprocess::local_socket::GenericFilePath;
 
     use super::*;
-    use crate::sys::files;
+    use crate::files;
 
     /// The usual place, then the spare one. The first is of no use on a full or read-only disk, on a Windows drive
     /// inside WSL, or if it is longer than the 100 bytes or so that a socket's path may have.

@@ -2,8 +2,10 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use plugins_api::config::word;
+use plugins_api::{Check, Counts, Delivery, Session, Snapshot};
 
-use crate::{Session, catalog};
+use crate::{catalog, text};
 
 /// `950`, `64.2K`, `138K`, `1.2M`.
 pub fn tokens(count: u64) -> String {
@@ -27,6 +29,64 @@ pub fn cost(usd: f64, at_least: bool) -> String {
     format!("{}${usd:.digits$}", if at_least { "≥" } else { "" })
 }
 
+pub fn session_cost(session: &Session) -> Option<String> {
+    session.cost_usd.map(|usd| cost(usd, session.cost_partial))
+}
+
+/// `3 sessions: 1 needs you, 1 working, 1 waiting`.
+pub fn counts(counts: Counts) -> String {
+    if counts.open == 0 {
+        return "No active sessions".into();
+    }
+    let needs = if counts.needs_you == 1 {
+        "needs you"
+    } else {
+        "need you"
+    };
+    let states = [
+        (counts.needs_you, needs),
+        (counts.working, "working"),
+        (counts.waiting, "waiting"),
+    ];
+    let present = states.iter().filter(|(number, _)| *number > 0);
+    let states: Vec<_> = present
+        .map(|(number, state)| format!("{number} {state}"))
+        .collect();
+    format!(
+        "{}: {}",
+        count(counts.open as u64, "session"),
+        states.join(", ")
+    )
+}
+
+/// The Discord state in a few words: `shown 4s ago`.
+pub fn discord(snapshot: &Snapshot, now: Timestamp) -> String {
+    match &snapshot.discord {
+        Some(Delivery::Clearing) => "clearing".into(),
+        _ if snapshot.paused => "paused".into(),
+        _ if snapshot.running.is_none() => "not publishing".into(),
+        None => "nothing shown".into(),
+        Some(Delivery::Connecting) => "connecting".into(),
+        Some(Delivery::Unreachable { .. }) => "not reachable".into(),
+        Some(Delivery::Rejected { .. }) => "card rejected".into(),
+        Some(Delivery::Shown { at, .. }) => format!("shown {} ago", age(*at, now)),
+    }
+}
+
+/// A check as one line, with its fix.
+pub fn check(check: &Check) -> String {
+    let fix = check
+        .fix
+        .as_ref()
+        .map(|fix| format!(" (fix: {})", text::line(fix)));
+    format!(
+        "{:<7} {}{}",
+        word(&check.level),
+        text::line(&check.message),
+        fix.unwrap_or_default()
+    )
+}
+
 /// `138K tokens: 9K new input, 128K cached, 900 output`.
 pub fn token_breakdown(session: &Session) -> Option<String> {
     let used = session.tokens.filter(|used| used.total > 0)?;
@@ -45,10 +105,10 @@ pub fn token_breakdown(session: &Session) -> Option<String> {
 /// `$0.29 estimated at API prices: $0.07 new input, $0.05 cached, $0.17 output`.
 pub fn cost_breakdown(session: &Session) -> Option<String> {
     session.models.first()?;
-    let Some(total) = session.cost_label() else {
+    let Some(total) = session_cost(session) else {
         return Some("no price is known for this model".into());
     };
-    let mut sum = crate::Cost::default();
+    let mut sum = plugins_api::Cost::default();
     session
         .models
         .iter()

@@ -1,6 +1,6 @@
 //! Small files: bounded reads, and writes that are whole or absent and private to the user.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -54,37 +54,6 @@ pub fn list(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         .map(|entry| entry.path())
 }
 
-/// What changes when a file is replaced, where the system has such a number.
-pub fn inode(_metadata: &Metadata) -> u64 {
-    cfg_select! {
-        unix => { std::os::unix::fs::MetadataExt::ino(_metadata) }
-        _ => { 0 }
-    }
-}
-
-/// Equal stamps mean that a file need not be read again.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Stamp {
-    pub inode: u64,
-    pub size: u64,
-    modified: Option<std::time::SystemTime>,
-}
-
-impl Stamp {
-    /// `None` if there is no such file.
-    pub fn of_file(path: &Path) -> Option<Self> {
-        path.metadata().ok().as_ref().map(Self::of)
-    }
-
-    pub fn of(metadata: &Metadata) -> Self {
-        Self {
-            inode: inode(metadata),
-            size: metadata.len(),
-            modified: metadata.modified().ok(),
-        }
-    }
-}
-
 pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
@@ -96,11 +65,11 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
 pub fn spare_path(usual: &Path, extension: &str) -> PathBuf {
     let folder: PathBuf = cfg_select! {
         // Not TMPDIR, which a service and a shell may disagree on.
-        unix => { format!("/tmp/{}-{}", crate::PROGRAM, rustix::process::getuid().as_raw()).into() }
-        _ => { std::env::temp_dir().join(crate::PROGRAM) }
+        unix => { format!("/tmp/{}-{}", plugins_api::PROGRAM, rustix::process::getuid().as_raw()).into() }
+        _ => { std::env::temp_dir().join(plugins_api::PROGRAM) }
     };
     folder
-        .join(super::digest(usual.as_os_str().as_encoded_bytes()))
+        .join(crate::system::digest(usual.as_os_str().as_encoded_bytes()))
         .with_extension(extension)
 }
 

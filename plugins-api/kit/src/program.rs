@@ -1,7 +1,6 @@
 //! Finding and running other programs.
 
 use std::ffi::OsStr;
-use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -48,51 +47,4 @@ pub async fn output(command: &mut Command, limit: Duration) -> Result<Vec<u8>> {
 pub async fn run(program: &str, arguments: &[&str]) -> Result<String> {
     let bytes = output(quiet(program).args(arguments), Duration::from_secs(5)).await?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
-}
-
-/// How to start the user's Codex.
-pub struct Codex {
-    pub program: PathBuf,
-    /// Goes before the user's arguments.
-    pub script: Option<PathBuf>,
-}
-
-impl Codex {
-    pub fn quiet(&self) -> Command {
-        let mut command = quiet(&self.program);
-        command.args(&self.script);
-        command
-    }
-
-    pub fn find() -> Result<Self> {
-        let found =
-            which::which_all("codex")?.find(|path| !cfg!(windows) || path.extension().is_some());
-        let program = found.context("`codex` is not on PATH")?;
-        // npm's codex.cmd cannot be given an argument with a line break, so start what it would have started.
-        if program
-            .extension()
-            .is_some_and(|extension| extension.eq_ignore_ascii_case("cmd"))
-        {
-            let script = program
-                .with_file_name("node_modules")
-                .join("@openai")
-                .join("codex")
-                .join("bin")
-                .join("codex.js");
-            let node = Some(program.with_file_name("node.exe")).filter(|node| node.is_file());
-            if let Some(node) = node
-                .or_else(|| which::which("node").ok())
-                .filter(|_| script.is_file())
-            {
-                return Ok(Self {
-                    program: node,
-                    script: Some(script),
-                });
-            }
-        }
-        Ok(Self {
-            program,
-            script: None,
-        })
-    }
 }

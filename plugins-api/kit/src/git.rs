@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::files::{self, MIB};
-use super::mounts::Mounts;
+use plugins_api::Mounts;
+
+use crate::files::{self, MIB};
 use crate::text;
 
 pub struct Checkout {

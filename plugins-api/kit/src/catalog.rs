@@ -2,9 +2,8 @@
 
 use std::sync::LazyLock;
 
+use plugins_api::{Bucket, Cost, Tier};
 use serde::Deserialize;
-
-use crate::{Bucket, Cost, Tier};
 
 /// Per million tokens: input, cached input, cache write, output. Without a cache rate, the input rate applies.
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -15,7 +14,7 @@ impl Rates {
         /// Anthropic prices a write to its one-hour cache at this multiple of input.
         const HOUR_WRITE: f64 = 2.0;
         let Self(input, cached, write, output) = self;
-        let usd = |tokens: u64, rate: f64| crate::round_usd(tokens as f64 * rate / 1e6);
+        let usd = |tokens: u64, rate: f64| plugins_api::round_usd(tokens as f64 * rate / 1e6);
         let hour = bucket.cache_write_hour.min(bucket.tokens.cache_write);
         Cost {
             input: usd(bucket.tokens.plain_input(), input),
@@ -149,6 +148,11 @@ mod tests {
             .iter()
             .filter_map(|model| model.long_over)
             .collect();
-        assert!(!sizes.is_empty() && sizes.iter().all(|size| crate::SIZE_STEPS.contains(size)));
+        assert!(
+            !sizes.is_empty()
+                && sizes
+                    .iter()
+                    .all(|size| plugins_api::SIZE_STEPS.contains(size))
+        );
     }
 }

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::git::{self, Checkout, Head};
-use super::mounts::Mounts;
-use crate::{Folder, text};
+use plugins_api::{Folder, Mounts};
+
+use crate::git::{self, Checkout, Head};
+use crate::text;
 
 /// Enough for worktrees nested far deeper than anyone nests them.
 const MOST_NAMES: usize = 16;

@@ -1,31 +1,10 @@
-//! The seams to the operating system that more than one crate needs.
-
-pub mod files;
-pub mod folder;
-pub mod git;
-pub mod jsonc;
-pub mod mounts;
-pub mod process;
-pub mod program;
-pub mod wake;
+//! Our own process's surroundings.
 
 use std::io::{ErrorKind, Write};
 
 use jiff::tz::TimeZone;
+use plugins_api::variable;
 use sha2::{Digest, Sha256};
-
-/// An environment variable of our own process, trimmed; blank counts as unset.
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name)
-        .ok()
-        .map(|value| value.trim().to_owned())
-        .filter(|value| !value.is_empty())
-}
-
-/// An on/off environment variable.
-pub fn switch(name: &str) -> Option<bool> {
-    variable(name).map(|value| matches!(value.to_lowercase().as_str(), "1" | "true" | "yes" | "on"))
-}
 
 pub fn inside_wsl() -> bool {
     // A systemd service inside WSL has no WSL_DISTRO_NAME.

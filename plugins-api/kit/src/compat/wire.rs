@@ -3,11 +3,10 @@
 //! CodexBar decodes the whole array or nothing, so its enums must not gain values and its dates no fractions.
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-
-use crate::{
+use plugins_api::{
     Activity, ContextUse, Folder, Kind, ModelUsage, Provider, Session, Surface, Tokens, Verdict,
 };
+use serde::{Deserialize, Serialize};
 
 /// Set for `sessions` by a machine that sends its folder rules on standard input, and wants each row's verdict.
 pub const RULES_ON_STDIN: &str = "CODEX_PRESENCE_RULES_ON_STDIN";

@@ -1,13 +1,8 @@
-//! The current user's processes. Nothing here reads a process's environment.
-
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
-mod platform;
+//! A running program.
 
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-pub use platform::{Exits, Table};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ProcessInfo {
@@ -22,13 +17,4 @@ pub struct ProcessInfo {
     pub start_ticks: Option<u64>,
     /// The terminal on standard input, such as `/dev/pts/4`.
     pub tty: Option<PathBuf>,
-}
-
-impl Table {
-    /// The process and its parents, nearest first.
-    pub fn lineage(&mut self, pid: u32) -> Vec<ProcessInfo> {
-        std::iter::successors(self.inspect(pid), |child| self.inspect(child.parent))
-            .take(64)
-            .collect()
-    }
 }

@@ -10,12 +10,11 @@ use std::time::{Duration, SystemTime};
 
 use notify::event::ModifyKind;
 use notify::{EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use plugins_api::{Stamp, Timing};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 
-use super::files::Stamp;
-use super::process::Exits;
-use crate::Timing;
+use crate::process::Exits;
 
 pub const TICK: Duration = Duration::from_secs(10);
 /// Every sixth tick.
@@ -325,7 +324,7 @@ impl Waker {
             };
             let target = targets
                 .entry(path)
-                .or_insert((super::files::inode(&metadata), RecursiveMode::NonRecursive));
+                .or_insert((Stamp::of(&metadata).inode, RecursiveMode::NonRecursive));
             if path != folder {
                 missing.push(folder.clone());
             } else if *mode == RecursiveMode::Recursive {

@@ -10,7 +10,7 @@ use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use serde_json::Value;
 
-use super::files::{self, Keep, MIB};
+use crate::files::{self, Keep, MIB};
 
 fn options() -> ParseOptions {
     ParseOptions {
