@@ -49,17 +49,20 @@ async fn serve(mut client: Connection, mut port: Local) -> Result<()> {
             let snapshot = next_snapshot(&mut client, &mut port).await?;
             client.send(&snapshot).await?;
         },
-        Request::WatchUnsaved => return stream_unsaved(client, port).await,
+        Request::WatchHandover => return stream_handover(client, port).await,
     };
     client.send(&port.ask(command).await).await
 }
 
-async fn stream_unsaved(mut client: Connection, mut port: Local) -> Result<()> {
+async fn stream_handover(mut client: Connection, mut port: Local) -> Result<()> {
     let mut sent = None;
     loop {
-        let unsaved = next_snapshot(&mut client, &mut port).await?.unsaved.clone();
-        if sent.as_ref() != Some(&unsaved) {
-            client.send(sent.insert(unsaved)).await?;
+        let handover = next_snapshot(&mut client, &mut port)
+            .await?
+            .handover
+            .clone();
+        if sent.as_ref() != Some(&handover) {
+            client.send(sent.insert(handover)).await?;
         }
     }
 }

@@ -157,7 +157,7 @@ fn load(context: &Context) -> Result<(Settings, Vec<Check>)> {
     })];
     let unknown = reference::unknown_keys(
         &reference::schema(),
-        settings.origin.content.as_ref().unwrap_or(&json!({})),
+        settings.origin.content.as_deref().unwrap_or(&json!({})),
     );
     let ignored = unknown.iter().filter(|key| !key.starts_with("privacy."));
     checks

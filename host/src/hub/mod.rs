@@ -295,7 +295,7 @@ impl Hub {
                 pid: std::process::id(),
             });
         snapshot.discord = self.plugins.delivery();
-        snapshot.unsaved = self.settings.origin.unsaved.clone();
+        snapshot.handover = self.settings.handover();
         snapshot.problems.splice(..0, self.own_problems());
         if snapshot.running.is_some() {
             self.cache_plan(snapshot.plan.as_ref(), now);

@@ -5,21 +5,21 @@ use std::time::Duration;
 
 use kit::control::{Connection, Request};
 use plugins_api::Context;
-use plugins_api::config::Unsaved;
+use plugins_api::config::Handover;
 use tokio::time::{sleep, timeout};
 
 const FIRST_ANSWER: Duration = Duration::from_secs(1);
 const FIRST_RETRY: Duration = Duration::from_millis(20);
 const LONGEST_RETRY: Duration = Duration::from_secs(10);
 
-/// Waits for `lease`, and gives the last that its holders meanwhile said of their unsaved changes.
+/// Waits for `lease`, and gives the last that its holders meanwhile said to their successor.
 pub async fn inherit_during<T>(
     context: &Context,
     lease: impl Future<Output = T>,
-) -> (T, Option<Unsaved>) {
+) -> (T, Option<Handover>) {
     // Asked before anything can make the holder yield.
-    let mut holder = Connection::open(context, &Request::WatchUnsaved).await;
-    let mut unsaved = timeout(FIRST_ANSWER, hear(&mut holder))
+    let mut holder = Connection::open(context, &Request::WatchHandover).await;
+    let mut handover = timeout(FIRST_ANSWER, hear(&mut holder))
         .await
         .ok()
         .flatten();
@@ -29,13 +29,13 @@ pub async fn inherit_during<T>(
             biased;
             heard = hear(&mut holder), if holder.is_some() => {
                 if heard.is_some() {
-                    unsaved = heard;
+                    handover = heard;
                     retry = FIRST_RETRY;
                 }
             }
-            lease = &mut lease => return (lease, unsaved),
+            lease = &mut lease => return (lease, handover),
             () = sleep(retry), if holder.is_none() => {
-                holder = Connection::open(context, &Request::WatchUnsaved).await;
+                holder = Connection::open(context, &Request::WatchHandover).await;
                 retry = (retry * 2).min(LONGEST_RETRY);
             }
         }
@@ -43,7 +43,7 @@ pub async fn inherit_during<T>(
 }
 
 /// Forgets a holder that has gone. Cancel-safe.
-async fn hear(holder: &mut Option<Connection>) -> Option<Unsaved> {
+async fn hear(holder: &mut Option<Connection>) -> Option<Handover> {
     let heard = holder.as_mut()?.receive().await.ok();
     if heard.is_none() {
         *holder = None;

@@ -97,14 +97,14 @@ async fn serve(
                 Lease::take_over(context).await
             }
         });
-        let (lease, unsaved) = tokio::select! { biased; () = &mut stop => return Ok(()), acquired = acquire => acquired };
-        inherited = unsaved.or(inherited);
+        let (lease, handover) = tokio::select! { biased; () = &mut stop => return Ok(()), acquired = acquire => acquired };
+        inherited = handover.or(inherited);
         let loaded = last.as_ref().map_or_else(
             || Settings::load(context, idle),
             |last| last.reload(context),
         );
         let loaded = loaded.and_then(|loaded| match inherited.take() {
-            Some(unsaved) => loaded.with_unsaved(context, unsaved),
+            Some(handover) => loaded.inherit(context, handover),
             None => Ok(loaded),
         });
         let settings = match loaded {

@@ -15,7 +15,7 @@ pub fn apply_checked(context: &Context, document: &Document, edit: &Edit) -> Res
         Settings::new(
             context,
             Origin {
-                content: Some(content.clone()),
+                content: Some(content.clone().into()),
                 ..Origin::default()
             },
         )

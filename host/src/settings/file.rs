@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result, bail};
 use kit::jsonc;
 use kit::system::digest;
-use plugins_api::config::{Idle, Unsaved};
+use plugins_api::config::{Handover, Idle, Unsaved};
 use plugins_api::{Context, Stamp};
 use serde_json::Value;
 
@@ -32,7 +32,7 @@ impl Origin {
     pub fn content_digest(&self) -> String {
         digest(
             self.content
-                .as_ref()
+                .as_deref()
                 .map(Value::to_string)
                 .unwrap_or_default()
                 .as_bytes(),
@@ -75,11 +75,11 @@ impl Settings {
             origin.unreadable = None;
             let had_settings = origin
                 .content
-                .as_ref()
+                .as_deref()
                 .and_then(Value::as_object)
                 .is_some_and(|keys| !keys.is_empty());
             match Content::read(context)? {
-                Content::Object(content) => origin.content = Some(content),
+                Content::Object(content) => origin.content = Some(content.into()),
                 _ if had_settings => bail!(EMPTY),
                 Content::Missing => origin.content = None,
                 Content::Empty => origin.unreadable = Some(format!("{}: {EMPTY}", path.display())),
@@ -107,7 +107,26 @@ impl Settings {
         )
     }
 
-    /// With the changes that the instance before us could not save, in place of our own.
+    pub fn handover(&self) -> Handover {
+        Handover {
+            unsaved: self.origin.unsaved.clone(),
+            last_good: self.origin.content.clone(),
+        }
+    }
+
+    /// Takes on what the instance before us held in memory alone.
+    pub fn inherit(&self, context: &Context, handover: Handover) -> Result<Self> {
+        let mut settings = self.clone();
+        if settings.origin.content.is_none() && handover.last_good.is_some() {
+            settings.origin.content = handover.last_good;
+            let stamp = settings.origin.stamp;
+            settings = settings
+                .reload(context)
+                .or_else(|error| settings.failed_closed(context, &error, stamp))?;
+        }
+        settings.with_unsaved(context, handover.unsaved)
+    }
+
     pub fn with_unsaved(&self, context: &Context, unsaved: Unsaved) -> Result<Self> {
         let mut origin = Origin {
             unsaved,

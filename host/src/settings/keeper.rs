@@ -192,7 +192,7 @@ impl Watched {
         let origin = &self.settings.origin;
         let content = edit::apply_in_memory(
             &self.context,
-            origin.content.as_ref(),
+            origin.content.as_deref(),
             &origin.unsaved.edits,
         )?;
         edit::apply_checked(&self.context, &Document::parse(&content.to_string())?, edit)?;

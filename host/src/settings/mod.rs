@@ -15,7 +15,7 @@ use figment::Figment;
 use figment::providers::Serialized;
 pub use keeper::{Keeper, Storage};
 use plugins_api::config::{
-    ApplicationId, Config, FolderRule, Idle, Unsaved, extract, extract_layers,
+    ApplicationId, Config, FolderRule, Idle, RuleMode, Unsaved, extract, extract_layers,
 };
 use plugins_api::{Check, Context, Stamp, variable};
 use serde_json::{Value, json};
@@ -46,7 +46,7 @@ pub struct Settings {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Origin {
     /// The file's last good content; `None` if it has had none.
-    pub content: Option<Value>,
+    pub content: Option<Arc<Value>>,
     /// The file at the last look.
     pub stamp: Option<Stamp>,
     /// Why it could not be read at that look.
@@ -69,7 +69,8 @@ impl Settings {
     }
 
     fn new(context: &Context, origin: Origin) -> Result<Self> {
-        let file = edit::apply_in_memory(context, origin.content.as_ref(), &origin.unsaved.edits)?;
+        let file =
+            edit::apply_in_memory(context, origin.content.as_deref(), &origin.unsaved.edits)?;
         let mut config = general(&file, origin.idle)?;
         let (privacy, mut faults) = privacy::read(&file, &config.display.presence_layout);
         faults.splice(..0, origin.unreadable.clone());
@@ -79,6 +80,14 @@ impl Settings {
             .privacy
             .projects
             .extend(context.peer_rules.iter().flatten().cloned());
+        // The asking machine hears of rules alone, so a fault here reaches it as a rule for everything.
+        if context.peer_rules.is_some() && !faults.is_empty() {
+            config.privacy.projects.push(FolderRule {
+                path: "/".into(),
+                mode: RuleMode::Private,
+                alias: None,
+            });
+        }
         tidy_pricing(&mut config);
         check_plugin_sections(&config)?;
         check_buttons(&config)?;

@@ -96,3 +96,13 @@ fn a_pause_outlasts_the_mending_of_a_broken_file() {
     home.configure(json!({"privacy": {"show_cost": false}}));
     assert_eq!(home.await_status("/private", false)["paused"], true);
 }
+
+#[test]
+fn a_takeover_keeps_the_settings_of_a_file_that_was_lost() {
+    let home = Home::new();
+    let (_discord, _first) = publishing(&home, &[]);
+    home.ok(&["pause"]);
+    fs::remove_file(home.config_path()).unwrap();
+    let _second = home.start(&[]);
+    assert_eq!([home.get("/paused"), home.get("/private")], [true, true]);
+}

@@ -22,8 +22,8 @@ const LONGEST_LINE: u64 = 256 << 20;
 pub enum Request {
     /// Answered by the snapshot, and then by each later one for as long as the client stays.
     Watch,
-    /// Answered in the same way by the changes that could not be saved.
-    WatchUnsaved,
+    /// Answered in the same way by what a successor must know.
+    WatchHandover,
     /// The rest are answered by one [`plugins_api::Outcome`].
     Yield,
     /// A stopped instance finds the request when it wakes, long after the client gave up, and must not act on it.

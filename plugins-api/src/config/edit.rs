@@ -1,5 +1,7 @@
 //! Changes to the config.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -29,4 +31,12 @@ pub struct Unsaved {
     pub edits: Vec<Edit>,
     /// A digest of the content that they lie over; `None` if the file could not be read then.
     pub over: Option<String>,
+}
+
+/// What one instance tells the next, so that a takeover never shows more.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Handover {
+    pub unsaved: Unsaved,
+    /// The config's last good content, in case the file has been lost.
+    pub last_good: Option<Arc<Value>>,
 }

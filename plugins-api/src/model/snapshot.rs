@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::config::Unsaved;
+use crate::config::Handover;
 use crate::{
     Activity, Approval, Card, Check, ContextUse, Delivery, Folder, Kind, Limits, Liveness,
     ModelUsage, Plan, Provider, Step, Surface, Tokens, Verdict,
@@ -31,7 +31,7 @@ pub struct Snapshot {
     pub notes: Vec<String>,
     pub problems: Vec<Problem>,
     #[serde(skip)]
-    pub unsaved: Unsaved,
+    pub handover: Handover,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
