@@ -177,7 +177,7 @@ fn fields(
         branch: session
             .branch
             .clone()
-            .filter(|_| open && show.show_git_branch),
+            .filter(|branch| open && show.show_git_branch && !words::repeats_worktree(branch)),
         model: session
             .shown_model()
             .filter(|_| show.show_model)

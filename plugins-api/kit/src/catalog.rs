@@ -77,6 +77,24 @@ pub fn model(id: &str) -> Option<&'static Model> {
     find(id).or_else(|| find(&bare_id(id)))
 }
 
+/// The highest version in ids such as `gpt-5.5-pro`, for the family `gpt`.
+pub fn newest_version(family: &str) -> f32 {
+    let version = |model: &Model| {
+        model
+            .id
+            .strip_prefix(family)?
+            .split('-')
+            .nth(1)?
+            .parse()
+            .ok()
+    };
+    CATALOG
+        .models
+        .iter()
+        .filter_map(version)
+        .fold(0.0, f32::max)
+}
+
 /// Some providers write `claude-sonnet-4.6` for `claude-sonnet-4-6`.
 fn same_id(a: &str, b: &str) -> bool {
     let plain = |byte: u8| {
