@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use kit::files;
+use kit::git::Checkout;
 use plugins_api::Mounts;
 
 use super::path::ComparablePath;
@@ -23,9 +24,23 @@ impl Rule {
         let mut paths = Vec::new();
         for folder in self.folders(home, mounts) {
             let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
-            let links =
-                entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
-            paths.extend(links.map(|link| link.path()).chain([folder]));
+            let is_file = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|kind| kind.is_file());
+            let inner: Vec<_> = entries
+                .filter(|entry| !is_file(entry))
+                .map(|entry| entry.path())
+                .collect();
+            // A repository can keep its git folder elsewhere, and its worktrees know only that.
+            let checkouts = inner
+                .iter()
+                .chain([&folder])
+                .filter_map(|top| Checkout::at(top, mounts));
+            paths.extend(checkouts.map(|checkout| checkout.git_folder));
+            paths.extend(
+                inner
+                    .into_iter()
+                    .filter(|path| path.is_symlink())
+                    .chain([folder]),
+            );
         }
         let real = paths
             .iter()

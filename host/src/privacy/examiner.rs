@@ -17,8 +17,6 @@ use super::rule::{Area, Rule, digest_of};
 
 /// Under one tick, so that each tick looks anew.
 const FINDINGS_AGE: Duration = Duration::from_secs(9);
-/// Claude Code names a plan's file after the prompt.
-const NAMED_AFTER_PROMPTS: &str = "/.claude/plans/";
 
 /// A system whose disk we can reach: its user's home as written there, and its mounts.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -231,9 +229,7 @@ impl Examiner {
                 .iter()
                 .map(|name| ComparablePath::new(&name.to_string_lossy())),
         );
-        let is_private = |name: &ComparablePath| {
-            holds_credentials(name) || name.as_str().contains(NAMED_AFTER_PROMPTS)
-        };
+        let is_private = |name: &ComparablePath| holds_credentials(name) || is_an_agents_note(name);
         Finding {
             rules: self.rules_covering(&names, system),
             is_folder: reached.is_some_and(|reached| reached.is_dir()),
@@ -269,4 +265,11 @@ impl Examiner {
         });
         covering.map(|(rule, _)| rule.setting.clone()).collect()
     }
+}
+
+/// Claude Code names its plans after prompts, and keeps each project's memory outside the project.
+fn is_an_agents_note(file: &ComparablePath) -> bool {
+    let mut pairs = file.parts().zip(file.parts().skip(1));
+    pairs
+        .any(|(home, folder)| home.starts_with(".claude") && matches!(folder, "plans" | "projects"))
 }

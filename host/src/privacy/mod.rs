@@ -10,7 +10,7 @@ mod spelling;
 pub use examiner::Examiner;
 pub use path::ComparablePath;
 pub use rule::{Rule, digest_of};
-pub use spelling::{readings, rule_path_for};
+pub use spelling::{listed_paths, readings, rule_path_for};
 
 #[cfg(test)]
 mod tests;

@@ -34,13 +34,13 @@ pub fn readings(written: &str) -> Result<Vec<String>> {
         plain_quotes.trim_matches('\'').into(),
         words.join(" "),
     ];
-    if words.iter().all(|word| is_anchored(&with_tilde(word))) {
-        candidates.extend(
-            words
-                .iter()
-                .map(|word| word.trim_end_matches([',', ';']).to_owned()),
-        );
-    }
+    candidates.extend(listed_paths(&plain_quotes));
+    // `acme/*` is meant for the project `acme` too.
+    let parents: Vec<String> = candidates
+        .iter()
+        .map(|path| without_catch_all(path).into())
+        .collect();
+    candidates.extend(parents);
     let mut readings = Vec::new();
     for reading in candidates
         .iter()
@@ -60,6 +60,21 @@ pub fn readings(written: &str) -> Result<Vec<String>> {
         }
     }
     Ok(readings)
+}
+
+/// The paths of a rule that holds several, as `~/a, ~/b` does.
+pub fn listed_paths(written: &str) -> Vec<String> {
+    let spaced = written.replace([',', ';'], " ").replace(":~", " ~");
+    let words = shlex::split(&spaced).unwrap_or_default();
+    let is_list = words.len() > 1 && words.iter().all(|word| is_anchored(&with_tilde(word)));
+    if is_list { words } else { Vec::new() }
+}
+
+fn without_catch_all(path: &str) -> &str {
+    match path.trim_end_matches(['/', '\\']).rsplit_once(['/', '\\']) {
+        Some((parent, "*" | "*.*")) => parent,
+        _ => path,
+    }
 }
 
 fn with_tilde(path: &str) -> String {

@@ -35,6 +35,8 @@ fn a_rule_covers_its_folder_and_all_below_however_it_is_written() {
             true,
         ),
         ("~/a, ~/b", "/data/ada/a", true),
+        ("~/a;~/b:~/c", "/data/ada/b", true),
+        ("~/acme/**/*", "/data/ada/acme", true),
         ("/srv/Ada's work", "/srv/Ada's work", true),
         (r"C:\Code\**", "/mnt/c/code/x", true),
         (r"C:\Code", r"D:\Code", false),
@@ -136,7 +138,7 @@ fn any_spelling_of_a_rule_covers_any_spelling_of_its_folder_and_no_other() {
             1 => format!("\"{name}\""),
             2 if !start.contains('\\') => format!("'{name}'"),
             3 if !start.contains('\\') => name.trim().replace(' ', r"\ ").replace('[', r"\["),
-            _ => name.into(),
+            _ => name.trim().into(),
         }) + dice.choice(["", "/", "/**"]).unwrap();
         let start = *dice.choice(folder_starts).unwrap();
         let folder = spell(&mut dice, start, &names, str::to_owned)
@@ -157,6 +159,9 @@ fn files_of_credentials_are_told_from_code_about_them() {
         "prod.env",
         "a.PEM",
         "a.key.bak",
+        "server.pem~",
+        "prod.env.local",
+        "deploy_key",
         "id_ed25519",
         "/a/.ssh/config",
         "client_secret_1.json",
@@ -166,6 +171,7 @@ fn files_of_credentials_are_told_from_code_about_them() {
     for path in [
         "environment.rs",
         "secrets.rs",
+        "src/secrets/mod.rs",
         "user.key.ts",
         "keys.md",
         "package.json",

@@ -232,7 +232,9 @@ pub fn session(
         provider: claim.provider,
         surface: claim.surface,
         host: claim.host,
-        folder: claim.folder,
+        folder: claim
+            .folder
+            .map(|folder| project::without_home_checkout(folder, &settings.homes)),
         title: claim.title,
         transcript: claim.transcript,
         recent: claim.recent,

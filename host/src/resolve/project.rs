@@ -27,23 +27,38 @@ pub fn name(folder: &Folder) -> Option<String> {
 
 /// A home folder is named after its user, who has not chosen to publish that name.
 pub fn is_named_after_a_home(folder: &Folder, own_homes: &[String]) -> bool {
-    let homes: Vec<_> = own_homes
-        .iter()
-        .chain(&folder.home)
-        .map(|home| ComparablePath::new(home))
-        .collect();
-    let is_home = |path: ComparablePath| {
-        homes.contains(&path)
-            || path
-                .below_any_home()
-                .is_some_and(|below| below.as_str().is_empty())
-    };
-    let names = folder
+    let mut names = folder
         .aliases
         .iter()
         .map(String::as_str)
         .chain([named_after(folder)]);
-    names.flat_map(ComparablePath::meanings).any(is_home)
+    names.any(|name| is_a_home(name, folder, own_homes))
+}
+
+/// A repository of dotfiles holds every folder of the home, and is not their project.
+pub fn without_home_checkout(mut folder: Folder, own_homes: &[String]) -> Folder {
+    if !folder.is_worktree
+        && folder
+            .checkout
+            .as_ref()
+            .is_some_and(|top| is_a_home(top, &folder, own_homes))
+    {
+        folder.checkout = None;
+    }
+    folder
+}
+
+fn is_a_home(path: &str, folder: &Folder, own_homes: &[String]) -> bool {
+    let homes = own_homes
+        .iter()
+        .chain(&folder.home)
+        .map(|home| ComparablePath::new(home));
+    ComparablePath::meanings(path).iter().any(|path| {
+        path.below_any_home()
+            .is_some_and(|below| below.as_str().is_empty())
+            || path.parts().nth_back(1) == Some("home")
+            || homes.clone().any(|home| home == *path)
+    })
 }
 
 /// Agents make up the names of worktrees, so one goes by its repository's name.

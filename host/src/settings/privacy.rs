@@ -34,7 +34,7 @@ pub fn read(file: &Value, layout: &Layout) -> (Privacy, Vec<String>) {
     let misplaced = misplaced("", file, &json!(Privacy::default()));
     faults.extend(
         misplaced.iter().map(|key| {
-            format!("{key}: privacy settings go inside a top-level \"privacy\": {{ … }}")
+            format!("{key}: it is out of place; \"privacy\": {{ … }} and \"presence_enabled\" go at the top level")
         }),
     );
     faults.extend(near_misses(file));
@@ -59,11 +59,14 @@ fn near_misses(file: &Value) -> Vec<String> {
     for key in file.as_object().into_iter().flat_map(Map::keys) {
         let is_close =
             |meant: &str| strsim::osa_distance(&letters(key), &letters(meant)) <= MOST_SLIPS;
-        let means_presence =
-            is_close("presence_enabled") || is_close("presence") || is_close("enabled");
+        let means_presence = ["presence_enabled", "presence", "enabled", "paused"]
+            .into_iter()
+            .any(is_close);
         match key.as_str() {
             "privacy" | "presence_enabled" => {}
-            _ if is_close("privacy") => faults.push(format!("{key}: did you mean \"privacy\"?")),
+            _ if is_close("privacy") || matches!(key.as_str(), "hide" | "hidden") => {
+                faults.push(format!("{key}: did you mean \"privacy\"?"))
+            }
             _ if means_presence => {
                 faults.push(format!("{key}: did you mean \"presence_enabled\"?"))
             }
@@ -76,7 +79,8 @@ fn near_misses(file: &Value) -> Vec<String> {
 /// The keys outside the `privacy` object that look as if they were meant for it.
 fn misplaced(prefix: &str, value: &Value, switches: &Value) -> Vec<String> {
     let check = |(key, value): (&String, &Value)| match (prefix, key.as_str()) {
-        ("", "pricing" | "plugins") => Vec::new(),
+        ("", "pricing" | "plugins") if value.get("privacy").is_none() => Vec::new(),
+        (_, "presence_enabled") if !prefix.is_empty() => vec![format!("{prefix}{key}")],
         ("", "privacy") if value.is_object() => Vec::new(),
         _ if key.to_lowercase().starts_with("priva")
             || key != "enabled" && switches.get(key).is_some() =>

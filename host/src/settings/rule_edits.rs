@@ -10,7 +10,7 @@ use plugins_api::config::{Edit, FolderRule, RuleMode};
 use plugins_api::{Context, Mounts};
 use serde_json::{Value, json};
 
-use crate::privacy::{Examiner, Rule, rule_path_for};
+use crate::privacy::{Examiner, Rule, listed_paths, rule_path_for};
 
 fn listed(file: &Value) -> &[Value] {
     file["privacy"]["projects"]
@@ -34,30 +34,19 @@ pub fn add(context: &Context, document: &Document, rule: &FolderRule) -> Result<
     if listed(&document.value()).contains(&written) {
         return Ok(());
     }
-    // A rule that is spelled otherwise may cover more, as `~/a, ~/b` does, and stays.
-    remove_where(document, |old| {
-        old.readings.len() == 1 && is_for(context, old, &rule.path)
-    });
+    remove(context, document, &rule.path);
     document.append(&["privacy", "projects"], &written)
 }
 
+/// A rule that lists several folders stays, since the others still need it.
 pub fn remove(context: &Context, document: &Document, folder: &str) {
-    remove_where(document, |rule| is_for(context, rule, folder));
-}
-
-fn is_for(context: &Context, rule: &Rule, folder: &str) -> bool {
-    rule.has_same_folder(
-        &rule_for(&rule_path_for(folder, &context.home)),
-        &context.home.to_string_lossy(),
-    )
-}
-
-fn remove_where(document: &Document, unwanted: impl Fn(&Rule) -> bool) {
+    let unwanted = rule_for(&rule_path_for(folder, &context.home));
+    let is_unwanted = |path: &str| {
+        listed_paths(path).is_empty()
+            && rule_for(path).has_same_folder(&unwanted, &context.home.to_string_lossy())
+    };
     for (index, rule) in listed(&document.value()).iter().enumerate().rev() {
-        if rule["path"]
-            .as_str()
-            .is_some_and(|path| unwanted(&rule_for(path)))
-        {
+        if rule["path"].as_str().is_some_and(is_unwanted) {
             document.remove(&["privacy", "projects", &index.to_string()]);
         }
     }

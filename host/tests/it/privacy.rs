@@ -261,6 +261,11 @@ fn anything_wrong_under_privacy_turns_privacy_mode_on_and_is_named() {
         ),
         (json!({"privcy": {"enabled": true}}), "privcy"),
         (json!({"presenceEnabled": false}), "presenceEnabled"),
+        (
+            json!({"discord": {"presence_enabled": false}}),
+            "discord.presence_enabled",
+        ),
+        (json!({"plugins": {"privacy": {}}}), "plugins.privacy"),
     ] {
         home.configure(config);
         assert_eq!(card(&home), "Using Codex / In a coding session", "{named}");
@@ -367,6 +372,9 @@ fn a_model_is_named_only_if_the_name_is_public() {
         ("ft:gpt-5:initech:layoffs:1", "initech", "Custom model"),
         ("gpt-oss:initech", "", "Custom model"),
         ("philip-notes", "", "Custom model"),
+        ("gpt-5.5-initech", "", "Custom model"),
+        ("llama3:8b-diary", "", "Custom model"),
+        ("gpt-9-zenith", "", "gpt-9-zenith"),
         ("initech/gpt-5.5-2026-04-23", "", "GPT-5.5"),
         ("qwen3-coder:30b", "", "qwen3-coder:30b"),
         ("gpt-7-nova", "xhigh", "gpt-7-nova (Extra High)"),

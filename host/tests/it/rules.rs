@@ -307,3 +307,30 @@ fn hide_and_unhide_say_what_they_cover_and_what_they_drop() {
     );
     assert_eq!(exposures(&home), ["shown"]);
 }
+
+#[test]
+fn a_rule_covers_the_worktrees_of_a_repository_whose_git_folder_is_elsewhere() {
+    let home = hiding("~/clients/initech/billing");
+    let main = repository_with_worktree(&home);
+    git(
+        &home,
+        &main.join("billing"),
+        "worktree add ../../../trees/of-submodule",
+    );
+    git(&home, &home.path, "init apart --separate-git-dir apart.git");
+    git(
+        &home,
+        &home.path.join("apart"),
+        "commit --allow-empty -m first",
+    );
+    git(
+        &home,
+        &home.path.join("apart"),
+        "worktree add ../trees/of-apart",
+    );
+    home.ok(&["hide", "apart"]);
+    for path in ["trees/of-submodule", "trees/of-apart"] {
+        session_in(&home, path);
+    }
+    assert_eq!(exposures(&home), ["hidden"; 2]);
+}

@@ -28,10 +28,9 @@ impl Checkout {
         if git.metadata().ok()?.is_dir() {
             return Some(Self { git_folder: git });
         }
-        let pointer = read(&git).unwrap_or_default();
-        let target = pointer.strip_prefix("gitdir:").map(str::trim);
-        let reached = target.map(|target| mounts.reach(target).unwrap_or_else(|| top.join(target)));
-        let git_folder = reached.unwrap_or(git);
+        let pointer = read(&git)?;
+        let target = pointer.strip_prefix("gitdir:")?.trim();
+        let git_folder = mounts.reach(target).unwrap_or_else(|| top.join(target));
         Some(Self {
             git_folder: dunce::canonicalize(&git_folder).unwrap_or(git_folder),
         })
@@ -71,6 +70,13 @@ impl Checkout {
     /// For a worktree: its repository's main checkout, or the repository itself if that is bare.
     pub fn main_checkout(&self) -> Option<PathBuf> {
         let shared = self.shared_folder()?;
+        // A submodule's git folder lies in its parent's, and its config says where its files are.
+        let config = read(&shared.join("config")).unwrap_or_default();
+        if let Some(files) = setting(&config, "[core]", "worktree") {
+            return dunce::canonicalize(shared.join(files))
+                .ok()
+                .or(Some(shared));
+        }
         // `.git`, or a bare repository that is kept out of sight, as in `shop/.bare`.
         let is_inside = shared.file_name()?.as_encoded_bytes().starts_with(b".");
         if is_inside {
@@ -89,7 +95,11 @@ impl Checkout {
         let folder = self
             .shared_folder()
             .unwrap_or_else(|| self.git_folder.clone());
-        web_address(origin(&read(&folder.join("config"))?)?)
+        web_address(setting(
+            &read(&folder.join("config"))?,
+            "[remote \"origin\"]",
+            "url",
+        )?)
     }
 }
 
@@ -99,16 +109,16 @@ fn read(path: &Path) -> Option<String> {
         .map(|text| text.trim().to_owned())
 }
 
-fn origin(config: &str) -> Option<&str> {
-    let section = config
-        .split_once("[remote \"origin\"]")?
+fn setting<'a>(config: &'a str, section: &str, name: &str) -> Option<&'a str> {
+    let lines = config
+        .split_once(section)?
         .1
         .lines()
         .take_while(|line| !line.starts_with('['));
-    section
-        .filter_map(|line| line.split_once('='))
-        .find(|(key, _)| key.trim() == "url")
-        .map(|(_, url)| url.trim())
+    let mut pairs = lines.filter_map(|line| line.split_once('='));
+    pairs
+        .find(|(key, _)| key.trim() == name)
+        .map(|(_, value)| value.trim())
 }
 
 /// A remote's web page: the host and the path, and nothing that could be a credential.

@@ -16,11 +16,17 @@ const SURELY_WHOLE_BYTES: usize = 5 << 10;
 
 /// Reading or editing a file.
 pub fn on_file(kind: Kind, path: Option<&str>) -> Activity {
-    let is_path = |path: &&str| !path.contains("://") && !path.contains(['\n', '\r']);
+    let is_path = |path: &&str| {
+        !path.contains("://") && !path.starts_with("www.") && !path.contains(['\n', '\r'])
+    };
+    // Some tools take a query or a selector after the name.
+    let is_name = |name: &&str| {
+        !matches!(*name, "." | ".." | "-") && !name.contains([':', '?', '*', '|', '='])
+    };
     let name = path
         .filter(is_path)
         .and_then(text::basename)
-        .filter(|name| !matches!(*name, "." | ".." | "-"));
+        .filter(is_name);
     let target = name.map(text::name).filter(|name| !name.is_empty());
     Activity {
         kind,
@@ -43,7 +49,11 @@ fn first_patched_file(patch: &str) -> Option<&str> {
         .iter()
         .find_map(|header| line.strip_prefix(header))?;
     let may_be_cut = !line.ends_with('\n') && patch.len() >= SURELY_WHOLE_BYTES;
-    if may_be_cut || path.contains("${") {
+    // A file that moves may be moving into a hidden folder.
+    let moves = lines
+        .next()
+        .is_some_and(|next| next.starts_with("*** Move to:"));
+    if may_be_cut || moves || path.contains("${") {
         return None;
     }
     Some(path.trim())
