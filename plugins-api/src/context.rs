@@ -14,7 +14,7 @@ use crate::config::{Config, FolderRule};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Depth {
     /// The head and the tail: enough for identity and state.
-    Windows,
+    Ends,
     /// Every line, for exact totals.
     Whole,
 }

@@ -1,6 +1,7 @@
-//! The contract between the host and its plugins: the [`Source`] and [`Sink`] traits, their registrations, and the
+//! The contract between the host and its plugins: the [`Agent`], [`Source`] and [`Sink`] traits, their registrations, and the
 //! normalized types that travel between them.
 
+mod agent;
 mod check;
 pub mod config;
 mod context;
@@ -9,6 +10,7 @@ mod registry;
 mod sink;
 mod source;
 
+pub use agent::*;
 pub use check::{Check, Level};
 pub use context::{Context, Depth, Timing, switch, variable};
 pub use model::*;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Check, Context, Info, Report, Section, Session};
+use crate::{Approval, Check, Claim, Context, Info, Report, Section, Session, SessionKey};
 
 /// Something that knows about sessions.
 ///
@@ -22,9 +22,9 @@ pub trait Source {
     /// Must be cancel-safe: the host drops this future to run an action.
     async fn changed(&mut self) -> Result<()>;
 
-    /// Runs an action and says what happened, or returns `None` if the action is another source's business.
-    async fn act(&mut self, _action: &Action) -> Option<Result<String>> {
-        None
+    /// Runs an action that one of this source's claims offers, and says what happened.
+    async fn act(&mut self, _action: &Action) -> Result<String> {
+        anyhow::bail!("this source offers no actions")
     }
 
     /// Rows for `doctor`, beyond the problems in `report`, which is this source's complete report.
@@ -33,44 +33,81 @@ pub trait Source {
     }
 }
 
-/// Something the user asks of an agent. Ids are whole: the host has resolved any prefix.
+/// Something the user asks of one session. It goes to the one source whose claim offers it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Action {
+    pub session: SessionKey,
+    pub task: Task,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Action {
+pub enum Task {
     Focus {
-        session: String,
-        host: Option<String>,
         pid: Option<u32>,
         project: Option<String>,
     },
     Answer {
         approval: String,
-        approve: bool,
+        decision: Decision,
     },
     Steer {
-        session: String,
         text: String,
     },
-    Interrupt {
-        session: String,
-    },
+    Interrupt,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    Approve,
+    Decline,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ActionKind {
+    Focus,
+    Answer,
+    Steer,
+    Interrupt,
 }
 
 impl Action {
     pub fn focus(session: &Session) -> Self {
-        let Session {
-            id,
-            host,
-            pid,
-            project,
-            ..
-        } = session.clone();
-        Self::Focus {
-            session: id,
-            host,
-            pid,
-            project,
+        Self {
+            session: session.key(),
+            task: Task::Focus {
+                pid: session.pid,
+                project: session.project.clone(),
+            },
         }
+    }
+
+    pub fn answer(approval: &Approval, decision: Decision) -> Self {
+        Self {
+            session: approval.session(),
+            task: Task::Answer {
+                approval: approval.id.clone(),
+                decision,
+            },
+        }
+    }
+
+    pub fn kind(&self) -> ActionKind {
+        match self.task {
+            Task::Focus { .. } => ActionKind::Focus,
+            Task::Answer { .. } => ActionKind::Answer,
+            Task::Steer { .. } => ActionKind::Steer,
+            Task::Interrupt => ActionKind::Interrupt,
+        }
+    }
+
+    /// A bare process offers focus for the session that it turns out to run.
+    pub fn is_offered_by(&self, claim: &Claim) -> bool {
+        let same_process = matches!(self.task, Task::Focus { pid: Some(pid), .. } if claim.process.pid() == Some(pid));
+        claim.offers.contains(&self.kind())
+            && claim.host == self.session.host
+            && (claim.key() == self.session || same_process)
     }
 }
 

@@ -17,7 +17,7 @@ use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use crate::Provider;
+use crate::{AgentId, AgentPlugin};
 
 /// Settings of codex-discord-presence. Every key is optional.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -144,7 +144,9 @@ impl<'de> Deserialize<'de> for ApplicationId {
 #[serde(default)]
 pub struct Discord {
     /// The agents whose sessions may reach the card.
-    pub providers: Vec<Provider>,
+    #[serde(deserialize_with = "registered_agents")]
+    #[schemars(schema_with = "agents_schema")]
+    pub providers: Vec<AgentId>,
     /// What shows when no session does.
     pub idle: Idle,
     /// The only socket or pipe to try. Without it, every known location is tried.
@@ -153,10 +155,35 @@ pub struct Discord {
     pub buttons: Vec<ButtonSetting>,
 }
 
+fn agent_ids() -> Vec<&'static str> {
+    AgentPlugin::all()
+        .iter()
+        .map(|plugin| plugin.id.as_str())
+        .collect()
+}
+
+fn agents_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"type": "array", "items": {"type": "string", "enum": agent_ids()}})
+}
+
+fn registered_agents<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<AgentId>, D::Error> {
+    let agents = Vec::<AgentId>::deserialize(input)?;
+    match agents
+        .iter()
+        .find(|agent| AgentPlugin::find(agent).is_none())
+    {
+        Some(unknown) => Err(D::Error::custom(format!(
+            "found `{unknown}`, expected one of {}",
+            agent_ids().join(", ")
+        ))),
+        None => Ok(agents),
+    }
+}
+
 impl Default for Discord {
     fn default() -> Self {
         Self {
-            providers: vec![Provider::Codex],
+            providers: vec![AgentId::new("codex")],
             idle: Idle::Card,
             socket: None,
             buttons: Vec::new(),

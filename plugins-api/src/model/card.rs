@@ -10,7 +10,7 @@ pub struct PublicView {
     /// `None`: show nothing.
     pub card: Option<Card>,
     /// Goes up when the user hides more. What is showing must then go at once, ahead of any update interval.
-    pub hidings: u64,
+    pub privacy_revision: u64,
     /// The config file as it was when the settings behind this view were read.
     pub config_stamp: Option<Stamp>,
 }

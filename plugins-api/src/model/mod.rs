@@ -2,6 +2,8 @@
 
 mod activity;
 mod card;
+mod event;
+mod identity;
 mod limits;
 mod mounts;
 mod process;
@@ -13,6 +15,8 @@ mod verdict;
 
 pub use activity::*;
 pub use card::*;
+pub use event::*;
+pub use identity::*;
 pub use limits::*;
 pub use mounts::*;
 pub use process::*;

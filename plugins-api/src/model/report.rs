@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Activity, Check, ContextUse, Ledger, Limits, Mounts, PlanSignal, Provider, Step, Surface,
-    Verdict,
+    AccountId, ActionKind, Activity, AgentId, Check, ContextUse, Kind, Ledger, Limits, Mounts,
+    PlanSignal, SessionKey, Step, Surface, Verdict,
 };
 
 /// Whether a recorded time is too far in the future to be put down to two clocks that differ a little.
@@ -21,21 +21,32 @@ pub struct Report {
     pub partial: bool,
     pub roots: Vec<String>,
     pub sessions: Vec<Claim>,
-    /// The newest envelope with a window, for each limit id.
-    pub limits: Vec<Limits>,
-    pub plan: Option<PlanSignal>,
-    /// Whether a Codex thread that never recorded its tier is labelled fast.
-    pub fast_by_default: bool,
+    pub accounts: Vec<AccountClaim>,
     pub approvals: Vec<Approval>,
     pub problems: Vec<Check>,
+}
+
+/// What one source knows about one account.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct AccountClaim {
+    pub id: AccountId,
+    pub provider: AgentId,
+    /// The newest reading with a window, for each limit id.
+    pub limits: Vec<Limits>,
+    pub plan: Option<PlanSignal>,
+    /// Whether a session that never recorded its tier is labelled fast.
+    pub fast_by_default: bool,
 }
 
 /// What one source knows about one session. The host merges the claims that share a provider, host and id.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Claim {
     pub id: String,
-    pub provider: Provider,
+    pub provider: AgentId,
     pub host: Option<String>,
+    pub account: Option<AccountId>,
+    /// What this source can do for the session.
+    pub offers: Vec<ActionKind>,
     pub standing: Standing,
     pub surface: Option<Surface>,
     pub folder: Option<Folder>,
@@ -66,10 +77,21 @@ pub struct Claim {
     pub recent: Vec<Step>,
     /// A model reviews approvals, so a request does not mean that anyone is asked.
     pub auto_review: bool,
+    /// Those that are at work or wait for the user.
     pub subagents: u32,
     /// `None` until it is exact.
     pub usage: Option<Ledger>,
     pub context: Option<ContextUse>,
+}
+
+impl Claim {
+    pub fn key(&self) -> SessionKey {
+        SessionKey {
+            provider: self.provider.clone(),
+            host: self.host.clone(),
+            id: self.id.clone(),
+        }
+    }
 }
 
 /// Where one subagent has worked, and its part of the session's usage.
@@ -83,7 +105,7 @@ pub struct SubagentWork {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing {
     /// Only adds to a session that another claim establishes.
-    Remark,
+    Supplement,
     /// An agent process whose session is not known. It joins the session that it proves to run, if any.
     Process,
     #[default]
@@ -111,6 +133,15 @@ pub enum Process {
     /// The session had a terminal, which has quit.
     Quit(Timestamp),
     Terminal(u32),
+}
+
+impl Process {
+    pub fn pid(self) -> Option<u32> {
+        match self {
+            Self::Terminal(pid) | Self::Writer(pid) => Some(pid),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -156,6 +187,15 @@ pub struct Progress {
 }
 
 impl Progress {
+    /// It waits for an approval or for the answer to a question.
+    pub fn needs_you(&self) -> bool {
+        self.asking || self.activity.kind == Kind::Approval
+    }
+
+    pub fn is_in_turn(&self) -> bool {
+        self.activity.kind.is_working() || self.needs_you()
+    }
+
     pub fn new(witness: Witness, activity: impl Into<Activity>, at: Timestamp) -> Self {
         Self {
             witness,
@@ -167,11 +207,23 @@ impl Progress {
     }
 }
 
+impl Approval {
+    pub fn session(&self) -> SessionKey {
+        SessionKey {
+            provider: self.provider.clone(),
+            host: None,
+            id: self.session_id.clone(),
+        }
+    }
+}
+
 /// A request that waits for the user. Its text is for the user's own terminal alone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Approval {
     /// Names this request of this daemon process, and changes if anything shown does.
     pub id: String,
+    #[serde(default)]
+    pub provider: AgentId,
     pub session_id: String,
     /// `command`, `file_change`, `permissions`, `question`, `mcp` or `unknown`.
     pub kind: String,

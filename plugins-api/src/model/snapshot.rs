@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Handover;
 use crate::{
-    Activity, Approval, Card, Check, ContextUse, Delivery, Folder, Kind, Limits, Liveness,
-    ModelUsage, Plan, Provider, Step, Surface, Tokens, Verdict,
+    AccountId, Activity, AgentId, Approval, Card, Check, ContextUse, Delivery, Folder, Kind,
+    Limits, Liveness, ModelUsage, Plan, SessionKey, Step, Surface, Tokens, Verdict,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,6 +18,8 @@ pub struct Snapshot {
     pub roots: Vec<Root>,
     /// In rank order.
     pub sessions: Vec<Session>,
+    pub accounts: Vec<Account>,
+    /// Those of the Codex account in use.
     pub limits: Option<Limits>,
     pub plan: Option<Plan>,
     pub card: Option<Card>,
@@ -32,6 +34,22 @@ pub struct Snapshot {
     pub problems: Vec<Problem>,
     #[serde(skip)]
     pub handover: Handover,
+}
+
+impl Snapshot {
+    pub fn account_of(&self, session: &Session) -> Option<&Account> {
+        self.accounts
+            .iter()
+            .find(|account| session.account.as_ref() == Some(&account.id))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Account {
+    pub id: AccountId,
+    pub provider: AgentId,
+    pub plan: Option<Plan>,
+    pub limits: Option<Limits>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -74,9 +92,10 @@ pub enum Exposure {
 #[serde(default)]
 pub struct Session {
     pub id: String,
-    pub provider: Provider,
+    pub provider: AgentId,
     pub surface: Option<Surface>,
     pub host: Option<String>,
+    pub account: Option<AccountId>,
     pub pid: Option<u32>,
     pub project: Option<String>,
     pub branch: Option<String>,
@@ -134,9 +153,17 @@ impl Session {
             .or_else(|| self.models.first()?.model.as_deref())
     }
 
-    /// What tells it from every other session.
-    pub fn key(&self) -> (Provider, Option<String>, String) {
-        (self.provider, self.host.clone(), self.id.clone())
+    pub fn key(&self) -> SessionKey {
+        SessionKey {
+            provider: self.provider.clone(),
+            host: self.host.clone(),
+            id: self.id.clone(),
+        }
+    }
+
+    /// It is at work, or waits for the user in the middle of its work.
+    pub fn is_in_turn(&self) -> bool {
+        self.activity.kind.is_working() || self.needs_you
     }
 }
 

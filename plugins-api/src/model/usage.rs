@@ -2,6 +2,7 @@
 
 use std::ops::AddAssign;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 /// `input` includes `cached_input` and `cache_write`, `output` includes `reasoning`, and `total` is the two.
@@ -85,7 +86,8 @@ impl AddAssign for Cost {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Tier {
     #[default]
     Standard,
@@ -95,61 +97,82 @@ pub enum Tier {
     Other,
 }
 
-/// The request sizes, in input tokens, above which some model's rates change.
-pub const SIZE_STEPS: [u64; 2] = [100_000, 272_000];
-
-/// The sum of responses that are all priced alike.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Bucket {
-    pub model: Option<String>,
-    pub tier: Tier,
-    /// The largest of [`SIZE_STEPS`] that each request's input exceeded, or 0.
-    pub input_over: u64,
-    pub tokens: Tokens,
-    /// The part of `tokens.cache_write` that went to the one-hour cache.
-    pub cache_write_hour: u64,
-    /// The cost as the agent itself recorded it.
-    pub recorded: Option<Cost>,
-}
+/// The request sizes, in input tokens, above which some model's rates change. The usage store keeps the step that a
+/// request passed, and not its size.
+pub const SIZE_STEPS: [u64; 6] = [32_000, 100_000, 128_000, 200_000, 256_000, 272_000];
 
 /// One billed response.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Response {
     pub tier: Tier,
+    /// It was kept to servers in one region, which costs more.
+    pub is_regional: bool,
     pub tokens: Tokens,
+    /// The part of `tokens.cache_write` that went to the one-hour cache.
     pub cache_write_hour: u64,
+    /// Those that the provider ran, and bills by the piece.
+    pub web_searches: u64,
+    /// The cost as the agent itself recorded it.
     pub recorded: Option<Cost>,
 }
 
-/// Usage summed by everything that affects a price, so that each response is priced exactly in constant memory.
+impl Response {
+    /// The largest of [`SIZE_STEPS`] that its input exceeds, or 0.
+    pub fn size_step(&self) -> u64 {
+        SIZE_STEPS
+            .into_iter()
+            .rfind(|&step| self.tokens.input > step)
+            .unwrap_or(0)
+    }
+
+    pub fn add(&mut self, more: &Self) {
+        self.tokens += more.tokens;
+        self.cache_write_hour = self.cache_write_hour.saturating_add(more.cache_write_hour);
+        self.web_searches = self.web_searches.saturating_add(more.web_searches);
+        if let Some((sum, cost)) = self.recorded.as_mut().zip(more.recorded) {
+            *sum += cost;
+        }
+    }
+}
+
+/// Responses that are all priced alike.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Bucket {
+    pub model: Option<String>,
+    /// The [`Response::size_step`] of each.
+    pub input_over: u64,
+    /// When one of them was billed. All are of that UTC day, and so of one period of prices.
+    pub at: Timestamp,
+    pub sum: Response,
+}
+
+impl Bucket {
+    fn is_priced_like(&self, other: &Self) -> bool {
+        let day = |bucket: &Self| bucket.at.as_second().div_euclid(86_400);
+        let class = |sum: &Response| (sum.tier, sum.is_regional, sum.recorded.is_some());
+        self.input_over == other.input_over
+            && day(self) == day(other)
+            && class(&self.sum) == class(&other.sum)
+    }
+}
+
+/// Usage summed by everything that affects a price, so that each response is priced exactly without being kept.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Ledger(pub Vec<Bucket>);
 
 impl Ledger {
-    /// Past this many buckets, further models are counted as one unknown model.
-    const MOST_BUCKETS: usize = 256;
+    /// Past this many buckets, further responses are counted as those of one unknown model.
+    const MOST_BUCKETS: usize = 4096;
 
-    pub fn record(&mut self, model: Option<&str>, response: Response) {
-        let Response {
-            tier,
-            tokens,
-            cache_write_hour,
-            recorded,
-        } = response;
-        if tokens.total > 0 {
-            let input_over = SIZE_STEPS
-                .into_iter()
-                .rfind(|&step| tokens.input > step)
-                .unwrap_or(0);
+    pub fn record(&mut self, model: Option<&str>, at: Timestamp, response: Response) {
+        if response.tokens.total > 0 {
             self.add(
                 model,
                 &Bucket {
                     model: None,
-                    tier,
-                    input_over,
-                    tokens,
-                    cache_write_hour,
-                    recorded,
+                    input_over: response.size_step(),
+                    at,
+                    sum: response,
                 },
             );
         }
@@ -162,23 +185,23 @@ impl Ledger {
     }
 
     fn add(&mut self, model: Option<&str>, more: &Bucket) {
-        let key = |bucket: &Bucket| (bucket.tier, bucket.input_over, bucket.recorded.is_some());
-        let full = self.0.len() >= Self::MOST_BUCKETS;
-        match self
+        let is_full = self.0.len() >= Self::MOST_BUCKETS;
+        // The newest buckets are the likeliest.
+        let like = self
             .0
             .iter_mut()
-            .find(|bucket| key(bucket) == key(more) && bucket.model.as_deref() == model)
-        {
-            Some(bucket) => {
-                bucket.tokens += more.tokens;
-                bucket.cache_write_hour = bucket
-                    .cache_write_hour
-                    .saturating_add(more.cache_write_hour);
-                if let Some((sum, cost)) = bucket.recorded.as_mut().zip(more.recorded) {
-                    *sum += cost;
-                }
+            .rfind(|bucket| bucket.is_priced_like(more) && bucket.model.as_deref() == model);
+        match like {
+            Some(bucket) => bucket.sum.add(&more.sum),
+            None if is_full && (model.is_some() || more.at != Timestamp::UNIX_EPOCH) => {
+                self.add(
+                    None,
+                    &Bucket {
+                        at: Timestamp::UNIX_EPOCH,
+                        ..more.clone()
+                    },
+                );
             }
-            None if full && model.is_some() => self.add(None, more),
             None => self.0.push(Bucket {
                 model: model.map(String::from),
                 ..more.clone()
