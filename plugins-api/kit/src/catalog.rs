@@ -15,13 +15,16 @@ impl Rates {
         const HOUR_WRITE: f64 = 2.0;
         let Self(input, cached, write, output) = self;
         let usd = |tokens: u64, rate: f64| plugins_api::round_usd(tokens as f64 * rate / 1e6);
-        let hour = bucket.cache_write_hour.min(bucket.tokens.cache_write);
+        let hour = bucket
+            .sum
+            .cache_write_hour
+            .min(bucket.sum.tokens.cache_write);
         Cost {
-            input: usd(bucket.tokens.plain_input(), input),
-            cached_input: usd(bucket.tokens.cached_input, cached.unwrap_or(input)),
-            cache_write: usd(bucket.tokens.cache_write - hour, write.unwrap_or(input))
+            input: usd(bucket.sum.tokens.plain_input(), input),
+            cached_input: usd(bucket.sum.tokens.cached_input, cached.unwrap_or(input)),
+            cache_write: usd(bucket.sum.tokens.cache_write - hour, write.unwrap_or(input))
                 + usd(hour, HOUR_WRITE * input),
-            output: usd(bucket.tokens.output, output),
+            output: usd(bucket.sum.tokens.output, output),
         }
     }
 }
@@ -45,7 +48,7 @@ pub struct Model {
 
 impl Model {
     pub fn rates(&self, bucket: &Bucket) -> Option<Rates> {
-        let (short, long) = match bucket.tier {
+        let (short, long) = match bucket.sum.tier {
             Tier::Ultrafast if self.ultrafast.is_some() => (self.ultrafast, self.long_ultrafast),
             // Codex records the tier that was asked for, and does not send one that the model lacks.
             Tier::Standard | Tier::Ultrafast => (self.standard, self.long_standard),

@@ -73,6 +73,8 @@ struct Inbox {
     removed: HashSet<PathBuf>,
     /// Wanted folders that do not exist yet; their ancestors are watched instead.
     missing: Vec<PathBuf>,
+    /// For a waker that wants every file in its folders: those folders.
+    whole_folders: Option<HashSet<PathBuf>>,
 }
 
 #[derive(Default)]
@@ -92,10 +94,19 @@ impl Shared {
             Ok(event) if !event.need_rescan() => {
                 let on_the_way =
                     |path: &PathBuf| inbox.missing.iter().any(|folder| folder.starts_with(path));
+                let in_whole_folder = |path: &PathBuf| {
+                    let is_whole = |folder: &Path| {
+                        inbox
+                            .whole_folders
+                            .iter()
+                            .any(|whole| whole.contains(folder))
+                    };
+                    path.ancestors().take(2).any(is_whole)
+                };
                 let paths: Vec<_> = event
                     .paths
                     .into_iter()
-                    .filter(|path| wanted(path) || on_the_way(path))
+                    .filter(|path| wanted(path) || in_whole_folder(path) || on_the_way(path))
                     .collect();
                 if paths.is_empty() {
                     return;
@@ -124,6 +135,7 @@ impl Shared {
         {
             *inbox = Inbox {
                 missing: std::mem::take(&mut inbox.missing),
+                whole_folders: inbox.whole_folders.take(),
                 ..Inbox::default()
             };
             inbox.changes.lost = true;
@@ -207,6 +219,13 @@ impl Waker {
             .into_iter()
             .map(|file| (file.clone(), Stamp::of_file(&file)))
             .collect();
+        waker
+    }
+
+    /// Wakes for any file in the folders that are given to `watch`.
+    pub fn for_folders(timing: Timing, interest: Interest) -> Self {
+        let waker = Self::new(timing, interest, |_| false);
+        waker.shared.inbox().whole_folders = Some(HashSet::new());
         waker
     }
 
@@ -331,7 +350,16 @@ impl Waker {
                 target.1 = *mode;
             }
         }
-        self.shared.inbox().missing = missing;
+        let mut inbox = self.shared.inbox();
+        inbox.missing = missing;
+        if let Some(whole) = &mut inbox.whole_folders {
+            *whole = self
+                .wanted
+                .iter()
+                .map(|(folder, _)| folder.clone())
+                .collect();
+        }
+        drop(inbox);
         if self.watcher.is_none() && !targets.is_empty() {
             let (shared, filter) = (self.shared.clone(), self.filter.clone());
             let mut kinds = EventKindMask::CREATE

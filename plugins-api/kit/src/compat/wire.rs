@@ -4,7 +4,7 @@
 
 use jiff::Timestamp;
 use plugins_api::{
-    Activity, ContextUse, Folder, Kind, ModelUsage, Provider, Session, Surface, Tokens, Verdict,
+    Activity, AgentId, ContextUse, Folder, Kind, ModelUsage, Session, Surface, Tokens, Verdict,
 };
 use serde::{Deserialize, Serialize};
 
@@ -15,8 +15,8 @@ pub const RULES_ON_STDIN: &str = "CODEX_PRESENCE_RULES_ON_STDIN";
 #[serde(rename_all = "camelCase")]
 pub struct Row {
     pub id: String,
-    /// `codex`, `claude` or `pi`; OMP is a dialect of `pi`.
-    pub provider: Provider,
+    /// Before the third protocol, OMP is a dialect of `pi`.
+    pub provider: AgentId,
     /// `active` or `idle`.
     pub state: String,
     #[serde(flatten)]
@@ -27,7 +27,7 @@ pub struct Row {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct More {
-    pub dialect: Option<Provider>,
+    pub dialect: Option<AgentId>,
     pub source: Option<String>,
     pub pid: Option<u32>,
     pub cwd: Option<String>,
@@ -54,9 +54,34 @@ pub struct More {
     pub verdict: Option<Verdict>,
 }
 
+const CLAUDE: AgentId = AgentId::new("claude");
+const PI: AgentId = AgentId::new("pi");
+const OMP: AgentId = AgentId::new("omp");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    /// CodexBar's first: Codex and Claude Code.
+    V1,
+    /// CodexBar's second, which adds pi and OMP.
+    V2,
+    /// Ours: every agent, under its own id.
+    V3,
+}
+
+impl Protocol {
+    pub fn can_name(self, agent: &AgentId) -> bool {
+        match self {
+            Self::V1 => [super::CODEX, CLAUDE].contains(agent),
+            Self::V2 => [super::CODEX, CLAUDE, PI, OMP].contains(agent),
+            Self::V3 => true,
+        }
+    }
+}
+
 /// Which optional parts a row carries.
 #[derive(Clone, Copy, Debug)]
 pub struct Parts {
+    pub protocol: Protocol,
     pub titles: bool,
     pub details: bool,
     pub verdict: bool,
@@ -65,7 +90,7 @@ pub struct Parts {
 impl Row {
     pub fn new(session: &Session, own_host: &str, parts: Parts) -> Self {
         let whole = |time: Option<Timestamp>| Timestamp::from_second(time?.as_second()).ok();
-        let pi_family = matches!(session.provider, Provider::Pi | Provider::Omp);
+        let pi_family = parts.protocol != Protocol::V3 && [PI, OMP].contains(&session.provider);
         let source = match session.surface {
             Some(Surface::Cli) => "cli",
             Some(Surface::Ide) => "ide",
@@ -87,17 +112,22 @@ impl Row {
             context: session.context,
             ..More::default()
         });
-        let in_turn = session.activity.kind.is_working() || session.needs_you;
+
         Self {
             id: session.id.clone(),
             provider: if pi_family {
-                Provider::Pi
+                PI
             } else {
-                session.provider
+                session.provider.clone()
             },
-            state: if in_turn { "active" } else { "idle" }.into(),
+            state: if session.is_in_turn() {
+                "active"
+            } else {
+                "idle"
+            }
+            .into(),
             more: More {
-                dialect: pi_family.then_some(session.provider),
+                dialect: pi_family.then(|| session.provider.clone()),
                 source: Some(source.into()),
                 pid: session.pid.filter(|&pid| i32::try_from(pid).is_ok()),
                 cwd: session.folder.as_ref().map(|folder| folder.path.clone()),
@@ -123,11 +153,9 @@ impl Row {
         row
     }
 
-    pub fn agent(&self) -> Provider {
-        self.more
-            .dialect
-            .filter(|_| self.provider == Provider::Pi)
-            .unwrap_or(self.provider)
+    pub fn agent(&self) -> AgentId {
+        let dialect = self.more.dialect.as_ref().filter(|_| self.provider == PI);
+        crate::text::clean(dialect.unwrap_or(&self.provider).as_str(), 32).into()
     }
 
     pub fn surface(&self) -> Option<Surface> {
