@@ -4,7 +4,7 @@ use plugins_api::{Activity, Kind};
 
 use super::folder::literal_path;
 use super::word::{Form, Word};
-use crate::summary::on_file;
+use crate::engine::summary::on_file;
 
 /// The options that we know of a program. After any other we cannot tell a file from the option's value.
 struct Usage {

@@ -1,12 +1,16 @@
+use std::fs::File;
 use std::io::Write;
 
+use plugins_api::{Damage, Line};
+
+use super::line::{BUFFER, LONGEST_LINE};
 use super::*;
 
 /// Collects the `n` of each line.
 struct Numbers(Vec<u64>);
 
 impl Parser for Numbers {
-    fn line(&mut self, line: &Line<'_>) -> Result<(), Unreadable> {
+    fn line(&mut self, line: &Line<'_>) -> Result<(), Damage> {
         #[derive(serde::Deserialize)]
         struct Numbered {
             n: u64,
@@ -15,15 +19,11 @@ impl Parser for Numbers {
         Ok(())
     }
 
-    fn settle(&mut self, _: &File) -> u64 {
-        0
-    }
-
-    fn gap(&mut self) {
+    fn skip(&mut self) {
         self.0.push(0);
     }
 
-    fn informed(&self) -> bool {
+    fn knows_present(&self) -> bool {
         self.0.last() != Some(&0)
     }
 }
@@ -35,7 +35,7 @@ fn line(n: u64, padding: usize) -> String {
 fn follow(text: &str) -> (tempfile::TempDir, Tail<Numbers>) {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("file"), text).unwrap();
-    let tail = Tail::new(folder.path().join("file"), |_| Numbers(Vec::new()));
+    let tail = Tail::new(folder.path().join("file"), || Numbers(Vec::new()));
     (folder, tail)
 }
 
@@ -99,7 +99,7 @@ fn a_damaged_or_oversized_line_costs_only_itself() {
         tail.problem()
             .unwrap()
             .message
-            .ends_with("skipped 2 damaged lines and 1 line over 64 MiB")
+            .ends_with("skipped 3 damaged lines; the first is at byte 17: it is cut short")
     );
 }
 

@@ -6,9 +6,22 @@
 mod desktop;
 mod tmux;
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use kit::process::Table;
-use plugins_api::ProcessInfo;
+use plugins_api::{Action, ProcessInfo, Task};
+
+/// Runs a focus action for a session of this machine.
+pub async fn act(action: &Action, table: &mut Table) -> Result<String> {
+    let Task::Focus { pid, project } = &action.task else {
+        bail!("only focus is offered")
+    };
+    let lineage = pid.map(|pid| table.lineage(pid)).unwrap_or_default();
+    ensure!(
+        !lineage.is_empty(),
+        "no running process is known for this session"
+    );
+    focus(&lineage, project.as_deref()).await
+}
 
 /// `lineage` is the process and its parents.
 pub async fn focus(lineage: &[ProcessInfo], project: Option<&str>) -> Result<String> {

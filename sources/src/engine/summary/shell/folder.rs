@@ -4,7 +4,7 @@ use plugins_api::Activity;
 
 use super::lexer::Joint;
 use super::word::Word;
-use crate::summary::without_file;
+use crate::engine::summary::without_file;
 
 const LONGEST_PATH_BYTES: usize = 4096;
 

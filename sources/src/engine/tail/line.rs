@@ -5,58 +5,71 @@ use std::io::{self, BufReader, Read};
 use std::path::Path;
 
 use kit::files;
+use memchr::memmem::Finder;
+use plugins_api::{Damage, Line, Span};
 use serde::de::DeserializeOwned;
+use serde_json::error::Category;
 
 use super::abridge::Abridged;
-use super::{BUFFER, LONGEST_LINE, Unreadable};
 
-/// Where a line is, without its line break.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Span {
-    pub offset: u64,
-    pub length: u64,
+pub(super) const BUFFER: usize = 256 << 10;
+pub(super) const LONGEST_LINE: u64 = 64 * files::MIB;
+pub(super) const CUT_SHORT: &str = "it is cut short";
+
+pub(super) fn line_at<'a>(bytes: &'a [u8], span: Span, file: &'a File) -> Line<'a> {
+    Line {
+        bytes: bytes.trim_ascii(),
+        is_whole: span.length <= BUFFER as u64,
+        span,
+        file,
+    }
 }
 
-pub struct Line<'a> {
-    /// The line, or the start of one that is longer than the buffer.
-    pub bytes: &'a [u8],
-    pub span: Span,
-    pub file: &'a File,
-}
-
-impl<'a> Line<'a> {
-    pub(super) fn whole(bytes: &'a [u8], span: Span, file: &'a File) -> Self {
-        Self {
-            bytes: bytes.trim_ascii(),
-            span,
-            file,
-        }
-    }
-
-    pub fn is_whole(&self) -> bool {
-        self.span.length <= BUFFER as u64
-    }
-
+/// What readers do with a line.
+pub trait ParseLine {
     /// A long line is streamed from the file, with its long strings cut short.
-    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Unreadable> {
-        if self.is_whole() {
+    fn parse<T: DeserializeOwned>(&self) -> Result<T, Damage>;
+
+    /// Whether the line may hold `text`, which is certain only for a whole line.
+    fn may_contain(&self, text: &Finder<'_>) -> bool;
+}
+
+impl ParseLine for Line<'_> {
+    fn parse<T: DeserializeOwned>(&self) -> Result<T, Damage> {
+        let parsed = if self.is_whole {
             // The lossy conversion is several times slower than the strict one, even with nothing to replace.
             let text = str::from_utf8(self.bytes)
                 .map_or_else(|_| String::from_utf8_lossy(self.bytes), Into::into);
-            return serde_json::from_str(&text).or(Err(Unreadable));
-        }
-        let rest = Rest {
-            file: self.file,
-            offset: self.span.offset,
-        }
-        .take(self.span.length);
-        let abridged = Abridged::new(BufReader::with_capacity(64 << 10, rest));
-        serde_json::from_reader(BufReader::new(abridged)).or(Err(Unreadable))
+            serde_json::from_str(&text)
+        } else {
+            let rest = Rest {
+                file: self.file,
+                offset: self.span.offset,
+            }
+            .take(self.span.length);
+            serde_json::from_reader(BufReader::new(Abridged::new(BufReader::with_capacity(
+                64 << 10,
+                rest,
+            ))))
+        };
+        parsed.map_err(|error| self.damage(cause_of(&error)))
     }
 
-    /// Whether the line may hold `text`, which is certain only for a whole line.
-    pub fn may_contain(&self, text: &memchr::memmem::Finder<'_>) -> bool {
-        !self.is_whole() || text.find(self.bytes).is_some()
+    fn may_contain(&self, text: &Finder<'_>) -> bool {
+        !self.is_whole || text.find(self.bytes).is_some()
+    }
+}
+
+/// The error's own message may quote a prompt.
+pub fn cause_of(error: &serde_json::Error) -> String {
+    match error.classify() {
+        Category::Io => "it could not be read".into(),
+        Category::Eof => CUT_SHORT.into(),
+        Category::Syntax => format!("it is not JSON at column {}", error.column()),
+        Category::Data => format!(
+            "a field is missing or of another type at column {}",
+            error.column()
+        ),
     }
 }
 
@@ -94,11 +107,14 @@ pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize>
 pub fn with_line<T>(
     file: &File,
     span: Span,
-    read: impl FnOnce(&Line<'_>) -> Result<T, Unreadable>,
-) -> Result<T, Unreadable> {
+    read: impl FnOnce(&Line<'_>) -> Result<T, Damage>,
+) -> Result<T, Damage> {
     let mut bytes = vec![0; span.length.min(BUFFER as u64) as usize];
-    let length = read_at(file, &mut bytes, span.offset).or(Err(Unreadable))?;
-    read(&Line::whole(&bytes[..length], span, file))
+    let length = read_at(file, &mut bytes, span.offset).map_err(|error| Damage {
+        offset: span.offset,
+        cause: error.to_string(),
+    })?;
+    read(&line_at(&bytes[..length], span, file))
 }
 
 /// The JSON values at the start of a file, one after another, within a bound on bytes.

@@ -1,14 +1,15 @@
 //! Reduces a tool call to what may be shown. This is where arguments stop: what leaves is a word from our own
 //! lists, or the basename of a file that the call reads or edits.
 
-#[cfg(test)]
-mod canary;
+mod blocks;
 mod programs;
-pub mod script;
 pub mod shell;
+mod tools;
 
+pub use blocks::{Block, ToolBlocks};
 use kit::text;
 use plugins_api::{Activity, Kind};
+pub use tools::{Tool, ToolInput};
 
 /// A text shorter than this has not been cut. Strings reach us cut to 32 KiB of JSON, in which one byte of text may
 /// take six.
@@ -70,7 +71,7 @@ pub fn other_tool() -> Activity {
 
 /// What is left of an activity when we are not sure of the text that it came from. Words from our own lists are
 /// harmless even when they are wrong, but a file's name is not.
-fn without_file(activity: Activity) -> Activity {
+pub fn without_file(activity: Activity) -> Activity {
     if activity.path.is_some() {
         Kind::Running.into()
     } else {
@@ -107,7 +108,7 @@ fn weight(activity: &Activity) -> Weight {
 }
 
 /// Of several things done in one call, the one that the call most likely spends its time on.
-fn longest(activities: impl IntoIterator<Item = Activity>) -> Option<Activity> {
+pub fn longest(activities: impl IntoIterator<Item = Activity>) -> Option<Activity> {
     activities.into_iter().reduce(|best, next| {
         if weight(&next) > weight(&best) {
             next

@@ -4,7 +4,7 @@
 //! only one of them. We also need far less than a syntax tree: one pass without recursion that knows when to refuse.
 
 use super::word::{Form, Unknown, Word, eat};
-use crate::summary::SURELY_WHOLE_BYTES;
+use crate::engine::summary::SURELY_WHOLE_BYTES;
 
 /// Nothing that we show is further into a line than this.
 const LOOKED_AT_BYTES: usize = 16 << 10;

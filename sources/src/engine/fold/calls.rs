@@ -19,10 +19,14 @@ impl Calls {
     /// A call that blocks on the user's answer has the kind `Waiting`.
     pub fn begin(&mut self, id: &str, activity: Activity, at: Timestamp) {
         self.note(&activity, at);
+        // Some agents write a call again as it goes on.
+        let id = text::name(id);
+        self.pending
+            .retain(|(pending, _)| id.is_empty() || *pending != id);
         if self.pending.len() == MOST_PENDING {
             self.pending.pop_front();
         }
-        self.pending.push_back((text::name(id), activity));
+        self.pending.push_back((id, activity));
     }
 
     pub fn finish(&mut self, id: &str, at: Timestamp) -> Option<Activity> {
@@ -34,10 +38,6 @@ impl Calls {
         )?;
         self.note(&activity, at);
         Some(activity)
-    }
-
-    pub fn pending_ids(&self) -> impl Iterator<Item = &str> {
-        self.pending.iter().map(|(id, _)| id.as_str())
     }
 
     pub fn abandon(&mut self) {

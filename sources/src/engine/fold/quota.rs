@@ -1,0 +1,49 @@
+//! The newest limits of each bucket, and the plan.
+
+use jiff::Timestamp;
+use plugins_api::{Limits, PlanSignal, Scope, is_far_ahead};
+
+const MOST_BUCKETS: usize = 16;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Quota {
+    pub limits: Vec<Limits>,
+    pub plan: Option<PlanSignal>,
+}
+
+impl Quota {
+    pub fn absorb(&mut self, other: &Self) {
+        other
+            .limits
+            .iter()
+            .for_each(|limits| self.offer_limits(limits));
+        other.plan.iter().for_each(|plan| self.offer_plan(plan));
+    }
+
+    pub fn offer_limits(&mut self, offered: &Limits) {
+        // A reading from before the clock was set back would otherwise stay the newest for hours.
+        let now = Timestamp::now();
+        let freshness =
+            |limits: &Limits| (!is_far_ahead(limits.observed_at, now), limits.observed_at);
+        let room = self.limits.len() < MOST_BUCKETS || offered.scope == Scope::Global;
+        match self
+            .limits
+            .iter_mut()
+            .find(|known| known.limit_id == offered.limit_id)
+        {
+            Some(known) if freshness(known) <= freshness(offered) => known.clone_from(offered),
+            None if room => self.limits.push(offered.clone()),
+            _ => {}
+        }
+    }
+
+    pub fn offer_plan(&mut self, offered: &PlanSignal) {
+        if self
+            .plan
+            .as_ref()
+            .is_none_or(|known| known.weight() <= offered.weight())
+        {
+            self.plan = Some(offered.clone());
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! What agents share: finding their processes, following their logs, and folding what those say into claims.
+
+pub mod command_line;
+pub mod focus;
+pub mod fold;
+pub mod listing;
+pub mod pairing;
+mod scan;
+mod session;
+mod source;
+pub mod summary;
+pub mod tail;
+
+#[cfg(test)]
+mod suite;

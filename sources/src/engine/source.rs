@@ -1,0 +1,369 @@
+//! The source that runs every registered agent: it finds their processes, asks which sessions those run, and
+//! follows the sessions' logs.
+//!
+//! A file alone never makes a row, and a process whose session cannot be proved is `pid:<pid>`.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use async_trait::async_trait;
+use kit::folder::{Folders, Recorded};
+use kit::wake::{Changes, Interest, Waker};
+use kit::{label, text};
+use plugins_api::{
+    AccountClaim, AccountId, Action, ActionKind, Agent, AgentPlugin, AgentProcess, Check, Claim,
+    Context, Depth, Kind, Launch, LiveSession, Liveness, Log, Process, Progress, Report, Role,
+    Source, SourcePlugin, Standing, Witness,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::focus;
+use super::listing::modified_at;
+use super::scan::{Found, Scanner, Thoroughness, agent_process};
+use super::session::{FollowedSession, apply_live_state};
+use super::tail::Budget;
+
+const NAME: &str = "agents";
+const LONGEST_TITLE: usize = 64;
+
+inventory::submit! {
+    SourcePlugin::new(NAME, "Every agent's processes, and the sessions of all but Codex", create).settings::<Settings>()
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
+struct Settings {
+    /// Read transcripts for activity, model, tokens, cost and context. Only numbers and tool summaries are kept.
+    transcripts: bool,
+    /// Where Linux's process table is mounted, if not at `/proc`.
+    proc_root: Option<PathBuf>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            transcripts: true,
+            proc_root: None,
+        }
+    }
+}
+
+/// An agent's process, with one session that it runs or with none.
+#[derive(Clone)]
+struct Row {
+    /// An index into the agents.
+    agent: usize,
+    process: AgentProcess,
+    session: Option<LiveSession>,
+}
+
+struct Agents {
+    plugins: Vec<&'static AgentPlugin>,
+    agents: Vec<Box<dyn Agent>>,
+    settings: Settings,
+    depth: Depth,
+    scanner: Scanner,
+    processes: Vec<Found>,
+    rows: Vec<Row>,
+    followed: HashMap<Log, FollowedSession>,
+    folders: Folders,
+    waker: Waker,
+    changes: Changes,
+    budget: Budget,
+    partial: bool,
+}
+
+fn create(context: &Context) -> Result<Box<dyn Source>> {
+    let settings: Settings = context.config().section(NAME)?;
+    let plugins = AgentPlugin::all();
+    Ok(Box::new(Agents {
+        agents: plugins
+            .iter()
+            .map(|plugin| (plugin.create)(context))
+            .collect(),
+        plugins,
+        scanner: Scanner::new(settings.proc_root.clone()),
+        settings,
+        depth: context.depth,
+        processes: Vec::new(),
+        rows: Vec::new(),
+        followed: HashMap::new(),
+        folders: Folders::default(),
+        waker: Waker::for_folders(context.timing, Interest::Appends),
+        changes: Changes {
+            lost: true,
+            ..Changes::default()
+        },
+        budget: Budget::for_first_report(context.depth),
+        partial: false,
+    }))
+}
+
+impl Agents {
+    /// Looks again at whatever `changes` may have touched.
+    fn look(&mut self, changes: &Changes) {
+        let has_state_in = |row: &Row, path: &PathBuf| {
+            row.session
+                .iter()
+                .any(|live| live.state_files.contains(path))
+        };
+        let is_known = |path: &PathBuf| {
+            self.followed.values().any(|session| session.follows(path))
+                || self.rows.iter().any(|row| has_state_in(row, path))
+        };
+        let has_unknown_file = !changes.paths.iter().all(is_known);
+        let touched: BTreeSet<usize> =
+            if changes.due || changes.lost || changes.exited || has_unknown_file {
+                let may_have_begun = has_unknown_file && changes.structural;
+                let thoroughness = if may_have_begun {
+                    Thoroughness::Everything
+                } else {
+                    Thoroughness::Routine
+                };
+                self.processes = self.scanner.scan(thoroughness, &self.agents);
+                self.folders.forget_all();
+                (0..self.agents.len()).collect()
+            } else {
+                let is_touched =
+                    |row: &&Row| changes.paths.iter().any(|path| has_state_in(row, path));
+                self.rows
+                    .iter()
+                    .filter(is_touched)
+                    .map(|row| row.agent)
+                    .collect()
+            };
+        self.rows.retain(|row| !touched.contains(&row.agent));
+        for agent in touched {
+            self.add_rows(agent);
+        }
+        self.rows
+            .sort_by_key(|row| (row.process.started_at, row.process.pid));
+    }
+
+    fn add_rows(&mut self, agent: usize) {
+        let own = self.processes.iter().filter(|found| found.agent == agent);
+        let processes: Vec<AgentProcess> = own.map(|found| found.process.clone()).collect();
+        let table = &mut self.scanner.table;
+        let mut sessions =
+            self.agents[agent].live_sessions(&processes, &mut |pid| table.inspect(pid));
+        // Two agents can be told to share a folder of sessions.
+        let taken = || {
+            self.rows
+                .iter()
+                .filter_map(|row| row.session.as_ref()?.log.as_ref())
+        };
+        sessions.retain(|session| !taken().any(|log| session.log.as_ref() == Some(log)));
+        let id = &self.plugins[agent].id;
+        for process in &processes {
+            if process.launch.role == Role::Session
+                && !sessions.iter().any(|session| session.pid == process.pid)
+            {
+                log::debug!(
+                    "{id}: pid {} is a session, but no file of its own proves which",
+                    process.pid
+                );
+                self.rows.push(Row {
+                    agent,
+                    process: process.clone(),
+                    session: None,
+                });
+            }
+        }
+        for session in sessions {
+            let recognized = processes
+                .iter()
+                .find(|process| process.pid == session.pid)
+                .cloned();
+            let named_by_file = || {
+                Some(agent_process(
+                    &table.inspect(session.pid)?,
+                    Launch::default(),
+                ))
+            };
+            if let Some(process) = recognized.or_else(named_by_file) {
+                log::debug!(
+                    "{id}: pid {} runs {}, with {:?}",
+                    session.pid,
+                    text::name(&session.id),
+                    session.log
+                );
+                self.rows.push(Row {
+                    agent,
+                    process,
+                    session: Some(session),
+                });
+            }
+        }
+    }
+
+    fn process_claim(&mut self, row: &Row) -> Claim {
+        let process = &row.process;
+        let folder = row
+            .session
+            .as_ref()
+            .and_then(|session| session.folder.as_ref())
+            .or(process.folder.as_ref());
+        Claim {
+            id: format!("pid:{}", process.pid),
+            provider: self.plugins[row.agent].id.clone(),
+            offers: vec![ActionKind::Focus],
+            standing: Standing::Process,
+            surface: Some(process.launch.surface),
+            folder: folder.map(|folder| {
+                self.folders
+                    .get(&folder.to_string_lossy(), &Recorded::default())
+            }),
+            started_at: Some(process.started_at),
+            liveness: Liveness::Live,
+            process: Process::Terminal(process.pid),
+            resumes: process.launch.resumes.clone(),
+            ..Claim::default()
+        }
+    }
+
+    fn claim(&mut self, row: &Row) -> Claim {
+        let bare = self.process_claim(row);
+        let Some(session) = &row.session else {
+            return bare;
+        };
+        let mut claim = Claim {
+            id: text::name(&session.id),
+            standing: Standing::Session,
+            account: Some(AccountId::new(&bare.provider, &session.home)),
+            title: session.title.clone(),
+            surface: session.surface.or(bare.surface),
+            ..bare
+        };
+        if let Some((log, modified)) = session
+            .log
+            .as_ref()
+            .and_then(|log| Some((log, modified_at(&log.path)?)))
+        {
+            claim.transcript = Some(log.path.to_string_lossy().into_owned());
+            if self.settings.transcripts {
+                claim = self
+                    .follow(row, log)
+                    .describe(claim, row.process.started_at);
+            } else {
+                claim.last_activity = Some(modified);
+            }
+        }
+        if let Some(state) = session.state {
+            apply_live_state(&mut claim, state);
+        }
+        if let Some(at) = claim.last_activity.filter(|_| claim.progress.is_empty()) {
+            claim
+                .progress
+                .push(Progress::new(Witness::Files, Kind::Idle, at));
+        }
+        let title = claim.title.map(|title| text::clean(&title, LONGEST_TITLE));
+        Claim {
+            title: title.filter(|title| !title.is_empty()),
+            ..claim
+        }
+    }
+
+    fn follow(&mut self, row: &Row, log: &Log) -> &FollowedSession {
+        let agent = &mut *self.agents[row.agent];
+        let open = |log: &Log| FollowedSession::open(agent, log.clone(), self.depth);
+        let followed = self.followed.entry(log.clone()).or_insert_with_key(open);
+        // A state from outside the log already tells whether subagents work.
+        if self.depth == Depth::Whole || row.session.iter().all(|session| session.state.is_none()) {
+            followed.find_subagents(agent);
+        }
+        followed.refresh(&mut self.budget);
+        followed
+    }
+
+    fn live_logs(&self) -> impl Iterator<Item = &Log> {
+        self.rows
+            .iter()
+            .filter_map(|row| row.session.as_ref()?.log.as_ref())
+    }
+
+    /// Where a new session shows first, and where the present ones are written.
+    fn watch(&mut self) {
+        let mut folders: Vec<PathBuf> = self
+            .agents
+            .iter()
+            .flat_map(|agent| agent.watched_folders())
+            .collect();
+        folders.extend(
+            self.live_logs()
+                .filter_map(|log| log.path.parent())
+                .map(Path::to_owned),
+        );
+        folders.extend(
+            self.followed
+                .values()
+                .flat_map(|session| session.subagent_folders.iter().cloned()),
+        );
+        self.waker.watch(folders, Vec::new());
+        self.waker
+            .watch_exits(self.rows.iter().map(|row| row.process.pid));
+    }
+
+    fn problems(&self) -> Vec<Check> {
+        let of_agents = self.agents.iter().flat_map(|agent| agent.problems());
+        let mut problems: Vec<_> = of_agents
+            .chain(self.followed.values().flat_map(FollowedSession::problems))
+            .collect();
+        problems.sort_by(|a, b| a.message.cmp(&b.message));
+        problems.dedup_by(|a, b| a.message == b.message);
+        problems
+    }
+}
+
+#[async_trait(?Send)]
+impl Source for Agents {
+    async fn read(&mut self) -> Result<Report> {
+        let changes = std::mem::take(&mut self.changes);
+        self.look(&changes);
+        let sessions: Vec<Claim> = self
+            .rows
+            .clone()
+            .iter()
+            .map(|row| self.claim(row))
+            .collect();
+        let live: BTreeSet<Log> = self.live_logs().cloned().collect();
+        self.followed.retain(|log, _| live.contains(log));
+        self.budget = Budget::for_later_report(self.depth);
+        self.partial =
+            self.depth == Depth::Whole && self.followed.values().any(FollowedSession::is_skimmed);
+        let account = |claim: &Claim| {
+            Some(AccountClaim {
+                id: claim.account.clone()?,
+                provider: claim.provider.clone(),
+                ..AccountClaim::default()
+            })
+        };
+        Ok(Report {
+            partial: self.partial,
+            accounts: sessions.iter().filter_map(account).collect(),
+            problems: self.problems(),
+            sessions,
+            ..Report::default()
+        })
+    }
+
+    async fn changed(&mut self) -> Result<()> {
+        if !self.partial {
+            self.watch();
+            self.changes = self.waker.wait().await;
+        }
+        Ok(())
+    }
+
+    async fn act(&mut self, action: &Action) -> Result<String> {
+        focus::act(action, &mut self.scanner.table).await
+    }
+
+    async fn check(&mut self, report: &Report) -> Vec<Check> {
+        vec![Check::ok(format!(
+            "{} running",
+            label::count(report.sessions.len() as u64, "agent")
+        ))]
+    }
+}
