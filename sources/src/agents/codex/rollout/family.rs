@@ -1,0 +1,213 @@
+//! Folds the files of one session (its root thread, rewinds, subagents and reviews) into one claim.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp};
+use plugins_api::{Claim, ContextUse, Liveness, Process, Purpose};
+
+use super::history::thread_in_name;
+use super::locks::{Lock, Locks};
+use super::reader::RolloutReader;
+use super::record::{Header, surface};
+use crate::agents::codex::claim_for;
+use crate::engine::fold::{Folded, Repeats, Subagent, Thread, Threads};
+use crate::engine::tail::Tail;
+
+/// 95% of 272,000, which is what Codex gives a model that it does not know.
+const USUAL_WINDOW: u64 = 258_400;
+/// Codex leaves this much out of both sides of its context percentage.
+const BASELINE_TOKENS: u64 = 12_000;
+/// The first minor version seen to take writer locks.
+const FIRST_WITH_LOCKS: (u32, u32) = (0, 155);
+
+/// A turn that was last written this long before its writer began was left open by a Codex that was killed.
+const RESUME_SLACK: SignedDuration = SignedDuration::from_secs(10);
+
+pub type RolloutTail = Tail<Folded<RolloutReader>>;
+
+pub fn tail_of(path: PathBuf) -> RolloutTail {
+    Tail::new(path, || Folded {
+        reader: Box::new(RolloutReader::new(Purpose::Everything)),
+        thread: Thread::new(Repeats::Nearby),
+    })
+}
+
+pub struct File {
+    pub tail: RolloutTail,
+    /// When we last saw it change.
+    pub touched: Timestamp,
+    /// False once its session is too long over for the totals to be shown.
+    pub worth_counting: bool,
+}
+
+impl File {
+    pub fn reader(&self) -> &RolloutReader {
+        &self.tail.parser().reader
+    }
+
+    pub fn state(&self) -> &Thread {
+        &self.tail.parser().thread
+    }
+
+    pub fn header(&self) -> Option<&Header> {
+        self.reader().header.as_ref()
+    }
+
+    pub fn is_being_counted(&self) -> bool {
+        self.worth_counting && !self.tail.is_exact()
+    }
+
+    /// From the name if the first line is damaged.
+    pub fn thread(&self) -> Option<&str> {
+        self.header()
+            .map(|header| header.id.as_str())
+            .filter(|id| !id.is_empty())
+            .or_else(|| thread_in_name(self.tail.path()))
+    }
+
+    fn is_helper(&self) -> bool {
+        self.header().is_some_and(Header::is_helper)
+    }
+
+    fn takes_locks(&self) -> bool {
+        let version = || {
+            let mut numbers = self
+                .header()?
+                .cli_version
+                .as_deref()?
+                .split('.')
+                .map(str::parse::<u32>);
+            Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+        };
+        self.reader().has_usage_records()
+            || version().is_none_or(|version| version >= FIRST_WITH_LOCKS)
+    }
+}
+
+/// The files of one session, oldest first.
+pub struct Family<'a> {
+    pub root: &'a str,
+    pub files: Vec<&'a File>,
+}
+
+pub fn families<'a>(files: impl Iterator<Item = &'a File> + Clone) -> Vec<Family<'a>> {
+    let parents: HashMap<&str, &str> = files
+        .clone()
+        .filter_map(|file| Some((file.thread()?, file.header()?.works_for()?)))
+        .collect();
+    let mut by_root: BTreeMap<&str, Vec<&File>> = BTreeMap::new();
+    for file in files {
+        let chain = std::iter::successors(file.thread(), |thread| parents.get(thread).copied());
+        if let Some(root) = chain.take(64).last() {
+            by_root.entry(root).or_default().push(file);
+        }
+    }
+    by_root
+        .values_mut()
+        .for_each(|files| files.sort_by_key(|file| file.state().started_at));
+    by_root
+        .into_iter()
+        .map(|(root, files)| Family { root, files })
+        .collect()
+}
+
+impl<'a> Family<'a> {
+    /// The root thread's files: more than one after a rewind.
+    pub fn own(&self) -> impl DoubleEndedIterator<Item = &'a File> {
+        self.files
+            .iter()
+            .copied()
+            .filter(|file| !file.is_helper() && file.thread() == Some(self.root))
+    }
+
+    pub fn last_activity(&self) -> Option<Timestamp> {
+        self.files
+            .iter()
+            .filter_map(|file| file.state().last_activity)
+            .max()
+    }
+
+    pub fn liveness(&self, locks: &Locks) -> (Liveness, Process) {
+        let holder = |thread| {
+            if let Lock::Held(pid) = locks.of(thread) {
+                Some(pid)
+            } else {
+                None
+            }
+        };
+        if let Some(pid) =
+            holder(self.root).or_else(|| self.files.iter().find_map(|file| holder(file.thread()?)))
+        {
+            return (Liveness::Live, Process::Writer(pid));
+        }
+        let ended = match locks.of(self.root) {
+            Lock::Absent => self.own().any(File::takes_locks),
+            lock => lock == Lock::Abandoned,
+        };
+        (
+            if ended {
+                Liveness::Ended
+            } else {
+                Liveness::Unknown
+            },
+            Process::Unknown,
+        )
+    }
+
+    /// All but the folder and the liveness. `None` for helpers whose root we lack: they never own a row.
+    pub fn claim(&self, locks: Option<&Locks>) -> Option<Claim> {
+        let newest = self.own().next_back()?;
+        let helpers = self.files.iter().filter(|file| file.is_helper());
+        let writer_start = locks.and_then(|locks| locks.writer_start(self.root));
+        let threads = Threads {
+            own: self.own().map(File::state).collect(),
+            subagents: helpers
+                .filter_map(|helper| subagent(helper, newest, locks))
+                .collect(),
+            process_start: writer_start.map(|start| start - RESUME_SLACK),
+        };
+        let is_exact = self.files.iter().all(|file| file.tail.is_exact());
+        let claim = threads.describe(claim_for(self.root), is_exact.then(|| threads.totals()));
+        // A review's root thread has settings, and leaves all the work to its helper.
+        let ran_a_model = self
+            .own()
+            .any(|file| file.reader().has_turn_model() || !file.state().bills.is_empty());
+        let as_codex_shows_it = |context: ContextUse| {
+            ContextUse::new(
+                context.used,
+                context.window.or(Some(USUAL_WINDOW)),
+                BASELINE_TOKENS,
+            )
+        };
+        Some(Claim {
+            last_activity: Some(claim.last_activity?),
+            surface: newest
+                .header()
+                .map(|header| surface(header.originator.as_deref(), header.source.as_str())),
+            transcript: Some(newest.tail.path().to_string_lossy().into_owned()),
+            is_skimmed: !self.own().all(|file| file.tail.is_exact()),
+            // The tail of a file does not tell whether the tier was ever recorded.
+            fast: claim.fast.or((!newest.tail.is_exact()).then_some(false)),
+            auto_review: newest.reader().auto_review,
+            model: claim.model.filter(|_| ran_a_model),
+            context: claim.context.map(as_codex_shows_it),
+            ..claim
+        })
+    }
+}
+
+fn subagent<'a>(helper: &'a File, parent: &File, locks: Option<&Locks>) -> Option<Subagent<'a>> {
+    let id = helper.thread()?;
+    let last_step = helper.state().turn.progress().map(|progress| progress.at);
+    let is_gone = match locks.map(|locks| locks.of(id)) {
+        Some(Lock::Held(_)) => false,
+        Some(Lock::Abandoned) => true,
+        _ => last_step < parent.state().turn.started_at,
+    };
+    Some(Subagent {
+        id: id.into(),
+        thread: helper.state(),
+        is_gone,
+    })
+}

@@ -1,0 +1,58 @@
+//! The limits and the plan in a token count.
+
+use jiff::Timestamp;
+use kit::text;
+use plugins_api::{Credits, Emit, Event, GLOBAL_LIMIT, Limits, PlanSignal, Scope, Window};
+
+use super::record::{RateLimits, RateWindow};
+
+/// Only files from before `window_minutes` need a window's position to say how long it is.
+const PRIMARY_MINUTES: u32 = 300;
+const SECONDARY_MINUTES: u32 = 10_080;
+
+pub fn read(reading: RateLimits, observed_at: Timestamp, emit: Emit<'_>) {
+    let limit_id = text::name(reading.limit_id.as_deref().unwrap_or(GLOBAL_LIMIT));
+    let scope = if limit_id == GLOBAL_LIMIT {
+        Scope::Global
+    } else {
+        Scope::Model
+    };
+    let plan = reading.plan_type.as_deref().map(text::name);
+    if let Some(id) = plan.filter(|id| !id.is_empty() && id != "unknown") {
+        emit(Event::Plan(PlanSignal {
+            id,
+            scope,
+            observed_at,
+        }));
+    }
+    let primary = reading.primary.map(|own| window(own, PRIMARY_MINUTES));
+    let secondary = reading.secondary.map(|own| window(own, SECONDARY_MINUTES));
+    let mut windows: Vec<_> = primary.into_iter().chain(secondary).collect();
+    windows.sort_by_key(|window| window.minutes);
+    // An API key gets a reading without windows, which must not displace a real one.
+    if windows.is_empty() {
+        return;
+    }
+    let clean = |credits: Credits| Credits {
+        balance: credits.balance.as_deref().map(text::name),
+        ..credits
+    };
+    emit(Event::Limits(Box::new(Limits {
+        limit_id,
+        limit_name: reading.limit_name.as_deref().map(text::name),
+        scope,
+        observed_at,
+        windows,
+        credits: reading.credits.map(clean),
+    })));
+}
+
+fn window(window: RateWindow, usual_minutes: u32) -> Window {
+    Window {
+        minutes: window.window_minutes.unwrap_or(usual_minutes),
+        left_percent: (100.0 - window.used_percent).clamp(0.0, 100.0).round() as u8,
+        resets_at: window
+            .resets_at
+            .and_then(|seconds| Timestamp::from_second(seconds).ok()),
+    }
+}
