@@ -1,0 +1,267 @@
+//! The lines of a Claude Code transcript. Most are ruled out by a search for a key, and never parsed.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use jiff::Timestamp;
+use memchr::memmem::{self, Finder};
+use plugins_api::{Billed, Damage, Emit, Event, Line, LineReader, Purpose};
+
+use super::entry::{Entry, Message};
+use super::usage::Usage;
+use crate::engine::fold::digest_of;
+use crate::engine::summary::{Tool, ToolBlocks, without_file};
+use crate::engine::tail::{Budget, ParseLine, Parser, Tail};
+
+// With their quotes these cannot occur inside a JSON string, where a quote is escaped.
+static ASSISTANT: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""assistant""#));
+static USER: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""user""#));
+static TOOL_RESULT: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""tool_result""#));
+static ANSWERED_CALL: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""tool_use_id":"#));
+static COMPACTED: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""compact_boundary""#));
+static MODEL_ID: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""modelId""#));
+
+/// What kind of line it is shows within this many bytes.
+const LINE_START: usize = 2048;
+const MOST_ANCESTORS: usize = 16;
+/// Lines in the user's name that start no turn.
+const LOCAL_COMMANDS: [&str; 3] = ["<command-name>", "<local-command-", "<bash-"];
+
+pub struct TranscriptReader {
+    path: PathBuf,
+    purpose: Purpose,
+    is_subagent: bool,
+    knows_model: bool,
+    last_reply: Option<u64>,
+    /// The present reply has run a command, which may have changed the folder for its next one.
+    ran_a_command: bool,
+    last_time: Timestamp,
+    /// The sessions that lines say they come from, and all of their replies.
+    ancestors: HashSet<String>,
+    ancestors_replies: HashSet<u64>,
+}
+
+impl LineReader for TranscriptReader {
+    fn line(&mut self, line: &Line<'_>, emit: Emit<'_>) -> Result<(), Damage> {
+        let start = &line.bytes[..line.bytes.len().min(LINE_START)];
+        if TOOL_RESULT.find(start).is_some() && self.end_calls(line, emit) {
+            return Ok(());
+        }
+        let tells_state = || {
+            let starts_with = |key: &Finder<'_>| key.find(start).is_some();
+            starts_with(&USER)
+                || starts_with(&COMPACTED)
+                || !self.knows_model && starts_with(&MODEL_ID)
+        };
+        if line.may_contain(&ASSISTANT) || self.purpose != Purpose::Usage && tells_state() {
+            self.read_entry(line.parse()?, start, emit);
+        }
+        Ok(())
+    }
+
+    fn skip(&mut self) {
+        self.purpose = Purpose::State;
+    }
+}
+
+impl TranscriptReader {
+    pub fn new(path: &Path, purpose: Purpose) -> Self {
+        Self {
+            path: path.into(),
+            purpose,
+            is_subagent: path
+                .file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"agent-")),
+            knows_model: false,
+            last_reply: None,
+            ran_a_command: false,
+            last_time: Timestamp::default(),
+            ancestors: HashSet::new(),
+            ancestors_replies: HashSet::new(),
+        }
+    }
+
+    /// Returns whether the line holds results. A result's id comes before its text, so a long line's start is enough.
+    fn end_calls(&self, line: &Line<'_>, emit: Emit<'_>) -> bool {
+        let mut found = false;
+        for key in ANSWERED_CALL.find_iter(line.bytes) {
+            found = true;
+            if self.purpose == Purpose::Usage {
+                break;
+            }
+            let id = line.bytes[key + ANSWERED_CALL.needle().len()..]
+                .split(|&byte| byte == b'"')
+                .nth(1);
+            emit(Event::CallEnded(
+                &String::from_utf8_lossy(id.unwrap_or_default()),
+                self.last_time,
+            ));
+        }
+        found
+    }
+
+    fn read_entry(&mut self, mut entry: Entry, start: &[u8], emit: Emit<'_>) {
+        self.last_time = entry.timestamp.unwrap_or(self.last_time);
+        if let Some(folder) = &entry.cwd {
+            emit(Event::Folder(folder));
+        }
+        if let Some(compaction) = &entry.compact_metadata {
+            emit(Event::ContextUsed(compaction.post_tokens));
+        }
+        if let Some(model) = entry.requested_model().filter(|_| !self.knows_model) {
+            self.knows_model = true;
+            emit(Event::Model(model));
+        }
+        match (entry.message.take(), entry.r#type.as_deref()) {
+            (Some(message), Some("assistant")) => self.read_reply(&entry, message, emit),
+            (Some(_), Some("user")) if self.is_own(&entry) => self.read_prompt(&entry, start, emit),
+            _ => {}
+        }
+    }
+
+    /// Older releases repeat a subagent's lines in its parent's file.
+    fn is_own(&self, entry: &Entry) -> bool {
+        !entry.is_sidechain || self.is_subagent
+    }
+
+    fn read_prompt(&self, entry: &Entry, start: &[u8], emit: Emit<'_>) {
+        let says = |text: &str| memmem::find(start, text.as_bytes()).is_some();
+        if says("\"[Request interrupted by user") {
+            emit(Event::TurnEnded(self.last_time));
+        } else if !entry.is_meta
+            && !entry.is_compact_summary
+            && !LOCAL_COMMANDS.into_iter().any(says)
+        {
+            emit(Event::TurnBegan(self.last_time));
+        }
+    }
+
+    fn read_reply(&mut self, entry: &Entry, message: Message, emit: Emit<'_>) {
+        let at = self.last_time;
+        // Made up by Claude Code after a resume or an error, with no usage.
+        if message.model.as_deref() == Some("<synthetic>") {
+            if entry.is_api_error_message && self.is_own(entry) {
+                emit(Event::TurnFailed(at));
+            }
+            return;
+        }
+        let id = message.id.as_deref().or(entry.uuid.as_deref());
+        let usage = message.usage.unwrap_or_default();
+        let billed = Billed {
+            id,
+            at,
+            model: message.model.as_deref(),
+            response: usage.response(),
+        };
+        emit(if self.is_copy(entry, id) {
+            Event::Copied(billed)
+        } else {
+            Event::Billed(billed)
+        });
+        if let Some(session) = entry.session_id.as_deref().filter(|_| self.is_subagent) {
+            emit(Event::PartOf(session));
+        }
+        if self.purpose == Purpose::Usage || !self.is_own(entry) {
+            return;
+        }
+        self.describe_model(entry, message.model.as_deref(), &usage, emit);
+        let id = id.map(digest_of);
+        if std::mem::replace(&mut self.last_reply, id) != id {
+            // An interrupted call may never get its result.
+            emit(Event::CallsDropped);
+            self.ran_a_command = false;
+        }
+        match message.stop_reason.as_deref() {
+            Some("end_turn" | "stop_sequence") => emit(Event::TurnEnded(at)),
+            _ => emit(Event::Continued(at)),
+        }
+        self.begin_calls(message.content, emit);
+    }
+
+    fn describe_model(
+        &mut self,
+        entry: &Entry,
+        model: Option<&str>,
+        usage: &Usage,
+        emit: Emit<'_>,
+    ) {
+        let response = usage.response();
+        let Some(model) = model.filter(|_| response.tokens.input > 0) else {
+            return;
+        };
+        self.knows_model = true;
+        emit(Event::Model(model));
+        emit(Event::Effort(entry.effort.as_deref()));
+        emit(Event::Tier(response.tier));
+        emit(Event::ContextUsed(Some(response.tokens.input)));
+    }
+
+    fn begin_calls(&mut self, blocks: ToolBlocks, emit: Emit<'_>) {
+        for block in blocks.0 {
+            let tool = Tool::named(block.name.as_deref().unwrap_or_default());
+            let mut activity = tool.activity(&block.input.unwrap_or_default());
+            if tool == Tool::Shell && std::mem::replace(&mut self.ran_a_command, true) {
+                activity = without_file(activity);
+            }
+            emit(Event::CallBegan(
+                block.id.as_deref().unwrap_or_default(),
+                activity,
+                self.last_time,
+            ));
+        }
+    }
+
+    /// A fork begins with copies of its parent's replies. `--fork-session` in 2.1.291 marks them only by their
+    /// origin, which also differs after `/clear`, so there the parent's file is looked through.
+    fn is_copy(&mut self, entry: &Entry, id: Option<&str>) -> bool {
+        let is_other = |session: &&String| Some(*session) != entry.session_id.as_ref();
+        if entry.forked_from.is_some()
+            || entry.request_session_id.as_ref().filter(is_other).is_some()
+        {
+            return true;
+        }
+        let Some(origin) = entry.origin.as_ref().filter(is_other) else {
+            return false;
+        };
+        match self.purpose {
+            // History compares the ids of all files, and counts a seeming copy that has no original.
+            Purpose::Usage => true,
+            Purpose::State => false,
+            Purpose::Everything => {
+                self.read_ancestor(origin);
+                id.is_some_and(|id| self.ancestors_replies.contains(&digest_of(id)))
+            }
+        }
+    }
+
+    fn read_ancestor(&mut self, session: &str) {
+        if session.contains(['/', '\\'])
+            || self.ancestors.len() >= MOST_ANCESTORS
+            || self.ancestors.contains(session)
+        {
+            return;
+        }
+        self.ancestors.insert(session.into());
+        let mut tail = Tail::new(
+            self.path.with_file_name(format!("{session}.jsonl")),
+            ReplyIds::default,
+        );
+        tail.refresh(&mut { Budget::UNLIMITED });
+        self.ancestors_replies.extend(&tail.parser().0);
+    }
+}
+
+#[derive(Default)]
+struct ReplyIds(Vec<u64>);
+
+impl Parser for ReplyIds {
+    fn line(&mut self, line: &Line<'_>) -> Result<(), Damage> {
+        if line.may_contain(&ASSISTANT) {
+            let entry: Entry = line.parse()?;
+            let id = entry.message.and_then(|message| message.id).or(entry.uuid);
+            self.0.extend(id.as_deref().map(digest_of));
+        }
+        Ok(())
+    }
+}
