@@ -6,14 +6,15 @@ use anyhow::Result;
 use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
 use plugins_api::{
-    Action, Activity, Approval, Claim, ContextUse, Detail, Folder, GLOBAL_LIMIT, Kind, Ledger,
-    Limits, Liveness, PlanSignal, Progress, Provider, Reach, Report, Response, Scope, Source,
-    SourcePlugin, Surface, Tokens, Window, Witness,
+    AccountClaim, AccountId, Action, ActionKind, Activity, AgentId, Approval, Claim, ContextUse,
+    Detail, Event, Folder, GLOBAL_LIMIT, Kind, Ledger, Limits, Liveness, PlanSignal, Progress,
+    Reach, Report, Response, Scope, Source, SourcePlugin, Surface, Tokens, Window, Witness,
 };
 use tokio::time::{Instant, sleep_until};
 
-use crate::calls::Calls;
-use crate::summary::script::{self, Call};
+use crate::agents::codex;
+use crate::agents::codex::script::{self, Call};
+use crate::engine::fold::Thread;
 
 const STEP: Duration = Duration::from_secs(3);
 const MODEL: &str = "gpt-6.3-astra";
@@ -52,7 +53,7 @@ impl Demo {
     /// A session of so many responses, doing something since some time.
     fn session(
         &self,
-        provider: Provider,
+        provider: AgentId,
         project: &str,
         model: &str,
         responses: u64,
@@ -71,6 +72,7 @@ impl Demo {
             );
             usage.record(
                 Some(model),
+                self.began,
                 Response {
                     tokens,
                     ..Response::default()
@@ -79,6 +81,13 @@ impl Demo {
         }
         Claim {
             id: format!("demo-{project}"),
+            account: Some(account_of(&provider)),
+            offers: vec![
+                ActionKind::Focus,
+                ActionKind::Answer,
+                ActionKind::Steer,
+                ActionKind::Interrupt,
+            ],
             provider,
             surface: Some(Surface::Cli),
             folder: Some(Folder {
@@ -103,28 +112,30 @@ impl Source for Demo {
     async fn read(&mut self) -> Result<Report> {
         let time_of =
             |step: u64| self.at((step as i64 - OPENING_STEP as i64) * STEP.as_secs() as i64);
-        let mut calls = Calls::default();
+        let mut thread = Thread::default();
         for step in self.step.saturating_sub(SCRIPT.len() as u64)..=self.step {
-            calls.abandon();
+            thread.apply(Event::CallsDropped);
             let source = SCRIPT[step as usize % SCRIPT.len()];
             if let Some(Call::Does(activity)) =
                 (!source.is_empty()).then(|| script::direct("exec", source))
             {
-                calls.begin("", activity, time_of(step));
+                thread.apply(Event::CallBegan("", activity, time_of(step)));
             }
         }
-        let (now, doing) = (
-            time_of(self.step),
-            calls.current().cloned().unwrap_or(Kind::Thinking.into()),
-        );
-        let shop = self.session(Provider::Codex, "shop", MODEL, 4 + self.step, doing, now);
+        let now = time_of(self.step);
+        let doing = thread
+            .turn
+            .progress()
+            .map(|progress| progress.activity)
+            .unwrap_or_default();
+        let shop = self.session(codex::ID, "shop", MODEL, 4 + self.step, doing, now);
         let (waits, since) = self.answered.map_or(
             (Kind::Approval.on(Some("command".into())), self.at(-125)),
             |at| (Kind::Waiting.into(), at),
         );
-        let billing = self.session(Provider::Codex, "billing", "gpt-6.2-sol", 26, waits, since);
+        let billing = self.session(codex::ID, "billing", "gpt-6.2-sol", 26, waits, since);
         let api = self.session(
-            Provider::Claude,
+            AgentId::new("claude"),
             "api",
             "claude-opus-5-6",
             43,
@@ -145,6 +156,7 @@ impl Source for Demo {
             .to_vec();
         let approval = Approval {
             id: "demo".into(),
+            provider: codex::ID,
             session_id: billing.id.clone(),
             kind: "command".into(),
             details,
@@ -161,7 +173,7 @@ impl Source for Demo {
                 Claim {
                     effort: Some("high".into()),
                     subagents: 2,
-                    recent: calls.recent(),
+                    recent: thread.turn.recent(),
                     ..shop
                 },
                 billing,
@@ -170,19 +182,24 @@ impl Source for Demo {
                     ..api
                 },
             ],
-            limits: vec![Limits {
-                limit_id: GLOBAL_LIMIT.into(),
-                limit_name: None,
-                scope: Scope::Global,
-                observed_at: now,
-                windows,
-                credits: None,
+            accounts: vec![AccountClaim {
+                id: account_of(&codex::ID),
+                provider: codex::ID,
+                fast_by_default: false,
+                limits: vec![Limits {
+                    limit_id: GLOBAL_LIMIT.into(),
+                    limit_name: None,
+                    scope: Scope::Global,
+                    observed_at: now,
+                    windows,
+                    credits: None,
+                }],
+                plan: Some(PlanSignal {
+                    id: "pro".into(),
+                    scope: Scope::Global,
+                    observed_at: now,
+                }),
             }],
-            plan: Some(PlanSignal {
-                id: "pro".into(),
-                scope: Scope::Global,
-                observed_at: now,
-            }),
             approvals: self
                 .answered
                 .is_none()
@@ -199,10 +216,14 @@ impl Source for Demo {
         Ok(())
     }
 
-    async fn act(&mut self, action: &Action) -> Option<Result<String>> {
-        if matches!(action, Action::Answer { .. }) {
+    async fn act(&mut self, action: &Action) -> Result<String> {
+        if action.kind() == ActionKind::Answer {
             self.answered = Some(Timestamp::now());
         }
-        Some(Ok("This is the demo, so nothing was sent.".into()))
+        Ok("This is the demo, so nothing was sent.".into())
     }
+}
+
+fn account_of(agent: &AgentId) -> AccountId {
+    AccountId::new(agent, "/demo".as_ref())
 }

@@ -83,17 +83,21 @@ impl Destination {
 
     /// Passes on each reply, until the connection ends. No command here has `--remote`, so nothing recurses.
     pub async fn stream(&self, question: &Question, heard: impl Fn(Vec<Claim>)) -> Error {
-        let watch = format!(
-            "{}$p sessions --json-v2 --watch --titles={}{}",
-            if question.rules.is_some() {
-                format!("{RULES_ON_STDIN}=1 ")
-            } else {
-                String::new()
-            },
-            question.titles,
-            if question.details { " --details" } else { "" }
-        );
-        let polls = ["$p"].iter().chain(&CODEXBAR).flat_map(|program| {
+        let asks_verdicts = if question.rules.is_some() {
+            format!("{RULES_ON_STDIN}=1 ")
+        } else {
+            String::new()
+        };
+        let details = if question.details { " --details" } else { "" };
+        let watches = ["--json-v3", "--json-v2"].map(|protocol| {
+            format!(
+                "{asks_verdicts}$p sessions {protocol} --watch --titles={}{details}",
+                question.titles
+            )
+        });
+        let watch = watches.join(" || ");
+        let programs = ["$p"].iter().chain(&CODEXBAR);
+        let polls = programs.flat_map(|program| {
             ["--json-v2", "--json"].map(|flag| format!("{program} sessions {flag}"))
         });
         let polls = polls.collect::<Vec<_>>().join(" || ");

@@ -258,24 +258,11 @@ impl Source for Ssh {
         Ok(())
     }
 
-    async fn act(&mut self, action: &Action) -> Option<Result<String>> {
-        let Action::Focus {
-            host: Some(host),
-            session,
-            ..
-        } = action
-        else {
-            return None;
-        };
-        let known = self.hosts.get(&host.to_lowercase())?;
-        Some(
-            async {
-                Destination::new(&self.command, &known.name)?
-                    .focus(session)
-                    .await
-            }
-            .await,
-        )
+    async fn act(&mut self, action: &Action) -> Result<String> {
+        let host = action.session.host.as_deref().unwrap_or_default();
+        Destination::new(&self.command, host)?
+            .focus(&action.session.id)
+            .await
     }
 
     async fn check(&mut self, _: &Report) -> Vec<Check> {

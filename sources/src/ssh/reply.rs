@@ -143,15 +143,19 @@ impl Replies {
         // The host has priced its responses; the sums cannot be priced again.
         let bucket = |usage: plugins_api::ModelUsage| Bucket {
             model: name(usage.model),
-            tier: Tier::Other,
-            tokens: usage.tokens,
-            recorded: usage.cost,
+            sum: plugins_api::Response {
+                tier: Tier::Other,
+                tokens: usage.tokens,
+                recorded: usage.cost,
+                ..Default::default()
+            },
             ..Bucket::default()
         };
         Claim {
             id: text::name(&row.id),
             provider,
             host: Some(self.host.clone()),
+            offers: vec![plugins_api::ActionKind::Focus],
             surface,
             folder,
             title: more
@@ -209,7 +213,7 @@ mod tests {
         assert_eq!(
             (
                 &*claim.id,
-                claim.provider.id(),
+                claim.provider.as_str(),
                 &claim.title,
                 claim.host.as_deref()
             ),
