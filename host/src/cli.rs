@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use kit::system::{print, runtime};
-use plugins_api::{Action, Context, PROGRAM};
+use plugins_api::{Context, Decision, PROGRAM, Task};
 
 use crate::commands::{actions, config, doctor, publishing, service, sessions, status};
 use crate::{registry, run};
@@ -141,13 +141,13 @@ async fn dispatch(cli: Cli, context: Context) -> Result<ExitCode> {
         Some(Command::Config(command)) => config::run(&context, command).await?,
         Some(Command::Service(command)) => return service::run(&context, command).await,
         Some(Command::Approvals { json }) => actions::list_approvals(context, json).await?,
-        Some(Command::Approve { id }) => actions::answer(context, id, true).await?,
-        Some(Command::Decline { id }) => actions::answer(context, id, false).await?,
+        Some(Command::Approve { id }) => actions::answer(context, &id, Decision::Approve).await?,
+        Some(Command::Decline { id }) => actions::answer(context, &id, Decision::Decline).await?,
         Some(Command::Steer { session, text }) => {
-            actions::on_turn(context, &session, |session| Action::Steer { session, text }).await?
+            actions::on_turn(context, &session, Task::Steer { text }).await?
         }
         Some(Command::Interrupt { session }) => {
-            actions::on_turn(context, &session, |session| Action::Interrupt { session }).await?
+            actions::on_turn(context, &session, Task::Interrupt).await?
         }
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();

@@ -3,9 +3,9 @@
 
 mod cli;
 mod commands;
+mod compat;
 mod fields;
 mod hub;
-mod plan_cache;
 mod privacy;
 mod registry;
 mod resolve;

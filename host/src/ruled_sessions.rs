@@ -27,7 +27,7 @@ fn session_digest(claim: &Claim) -> String {
     digest(
         format!(
             "{} {} {}",
-            claim.provider.id(),
+            claim.provider.as_str(),
             claim.host.as_deref().unwrap_or_default(),
             claim.id
         )

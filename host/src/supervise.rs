@@ -139,7 +139,7 @@ impl Drop for Worker {
 }
 
 pub enum Request {
-    Act(Action, oneshot::Sender<Option<Result<String>>>),
+    Act(Action, oneshot::Sender<Result<String>>),
     Check(oneshot::Sender<Vec<Check>>),
 }
 

@@ -39,7 +39,7 @@ fn facts(snapshot: &Snapshot) -> Vec<String> {
     let needs = needs.map(|session| {
         format!(
             "{}: {}: {}",
-            session.provider.id(),
+            session.provider.as_str(),
             session.place(),
             session.doing()
         )

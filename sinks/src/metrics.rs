@@ -10,8 +10,8 @@ use kit::files::{self, Keep};
 use kit::label;
 use kit::wake::{SLOW_TICK, TICK, next_multiple};
 use plugins_api::{
-    Check, Context, Cost, Counts, Local, ModelUsage, Provider, Sink, SinkPlugin, Snapshot, Tokens,
-    round_usd,
+    Check, Context, Cost, Counts, Local, ModelUsage, SessionKey, Sink, SinkPlugin, Snapshot,
+    Tokens, round_usd,
 };
 use serde_json::{Value, json};
 
@@ -28,7 +28,7 @@ type Render = fn(&Totals, Timestamp, Timestamp) -> String;
 struct Metrics {
     path: PathBuf,
     render: Render,
-    sessions: HashMap<(Provider, Option<String>, String), Vec<ModelUsage>>,
+    sessions: HashMap<SessionKey, Vec<ModelUsage>>,
     active: usize,
     changed: bool,
 }

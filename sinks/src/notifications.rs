@@ -9,7 +9,7 @@ use kit::label;
 use kit::system::local_zone;
 use kit::wake::until;
 use plugins_api::config::Notifications;
-use plugins_api::{Check, Context, Liveness, Local, Provider, Sink, SinkPlugin, Snapshot};
+use plugins_api::{Check, Context, Liveness, Local, SessionKey, Sink, SinkPlugin, Snapshot};
 
 inventory::submit! {
     SinkPlugin::local("notifications", "Desktop notifications, once `notifications.enabled` is on", |context| {
@@ -78,7 +78,7 @@ async fn show(title: &str, body: &str) -> Result<()> {
 #[derive(Default)]
 struct Watch {
     /// Sessions within a turn: since when, and whether they need the user.
-    turns: HashMap<(Provider, Option<String>, String), (Timestamp, bool)>,
+    turns: HashMap<SessionKey, (Timestamp, bool)>,
     /// Windows that are nearly used up, by name, with their reset times.
     low: HashMap<String, Option<Timestamp>>,
 }
@@ -202,6 +202,7 @@ mod tests {
         let session = |kind: Kind| Session {
             activity: kind.into(),
             needs_you: kind == Approval,
+            provider: plugins_api::AgentId::new("Codex"),
             ..Session::default()
         };
         let steps = steps.map(|(second, kind)| {

@@ -1,9 +1,9 @@
 //! `approvals`, `approve`, `decline`, `steer` and `interrupt`.
 
 use anstyle::Style;
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use kit::system::print;
-use plugins_api::{Action, Context, Depth, PROGRAM, Session, Snapshot};
+use plugins_api::{Action, Context, Decision, Depth, PROGRAM, Session, Snapshot, Task};
 use serde_json::json;
 
 use super::observer::Observer;
@@ -12,7 +12,7 @@ use super::{paint, print_styled};
 async fn observe(context: Context) -> Result<Observer> {
     Observer::open(
         Context {
-            depth: Depth::Windows,
+            depth: Depth::Ends,
             ..context
         },
         false,
@@ -89,28 +89,25 @@ pub async fn list_approvals(context: Context, as_json: bool) -> Result<()> {
     Ok(print_styled(&text)?)
 }
 
-pub async fn answer(context: Context, approval: String, approve: bool) -> Result<()> {
+pub async fn answer(context: Context, id: &str, decision: Decision) -> Result<()> {
     let observer = observe(context).await?;
-    let pending = observer
+    let Some(approval) = observer
         .snapshot
         .approvals
         .iter()
-        .any(|pending| pending.id == approval);
-    ensure!(
-        pending,
-        "no pending request has the id {approval}: it was answered or withdrawn, or the daemon has restarted"
-    );
+        .find(|pending| pending.id == id)
+    else {
+        bail!(
+            "no pending request has the id {id}: it was answered or withdrawn, or the daemon has restarted"
+        );
+    };
     Ok(print(
-        observer.act(Action::Answer { approval, approve }).await?,
+        observer.act(Action::answer(approval, decision)).await?,
     )?)
 }
 
-pub async fn on_turn(
-    context: Context,
-    id: &str,
-    action: impl FnOnce(String) -> Action,
-) -> Result<()> {
+pub async fn on_turn(context: Context, id: &str, task: Task) -> Result<()> {
     let observer = observe(context).await?;
-    let session = find_session(&observer.snapshot, id)?.id.clone();
-    Ok(print(observer.act(action(session)).await?)?)
+    let session = find_session(&observer.snapshot, id)?.key();
+    Ok(print(observer.act(Action { session, task }).await?)?)
 }

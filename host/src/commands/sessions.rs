@@ -5,12 +5,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use kit::compat::wire::{Parts, RULES_ON_STDIN, Row};
+use kit::compat::wire::{Parts, Protocol, RULES_ON_STDIN, Row};
 use kit::files::MIB;
 use kit::system::print;
 use kit::{label, text, wake};
 use plugins_api::config::word;
-use plugins_api::{Action, Context, Depth, Liveness, Provider, Snapshot, variable};
+use plugins_api::{Action, Context, Depth, Liveness, Snapshot, variable};
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
@@ -24,9 +24,12 @@ pub struct Options {
     /// Print JSON that CodexBar's first protocol can read: Codex and Claude Code only
     #[arg(long, global = true)]
     json: bool,
-    /// Print JSON with every agent
+    /// Print JSON that CodexBar's second protocol can read: also pi and OMP
     #[arg(long, global = true)]
     json_v2: bool,
+    /// Print JSON with every agent
+    #[arg(long, global = true)]
+    json_v3: bool,
     /// Indent the JSON and sort its keys
     #[arg(long, global = true)]
     pretty: bool,
@@ -44,6 +47,18 @@ pub struct Options {
     titles: Option<bool>,
     #[arg(skip)]
     peer_sent_rules: bool,
+}
+
+impl Options {
+    /// `None` for the table.
+    fn protocol(&self) -> Option<Protocol> {
+        match self {
+            Self { json_v3: true, .. } => Some(Protocol::V3),
+            Self { json_v2: true, .. } => Some(Protocol::V2),
+            Self { json: true, .. } => Some(Protocol::V1),
+            _ => None,
+        }
+    }
 }
 
 #[derive(clap::Subcommand)]
@@ -65,7 +80,7 @@ pub async fn run(mut context: Context, mut options: Options) -> Result<ExitCode>
     context.depth = if options.details {
         Depth::Whole
     } else {
-        Depth::Windows
+        Depth::Ends
     };
     if let Some(Command::Focus { id }) = &options.command {
         return focus(context, id, options.remote).await;
@@ -96,7 +111,7 @@ pub async fn run(mut context: Context, mut options: Options) -> Result<ExitCode>
         }
     };
     let repeat = async {
-        let clear = if std::io::stdout().is_terminal() && !options.json && !options.json_v2 {
+        let clear = if std::io::stdout().is_terminal() && options.protocol().is_none() {
             "\x1b[2J\x1b[H"
         } else {
             ""
@@ -147,6 +162,7 @@ fn render(snapshot: &Snapshot, options: &Options, own_host: &str) -> String {
                     session,
                     own_host,
                     Parts {
+                        protocol: options.protocol().unwrap_or(Protocol::V2),
                         titles,
                         details: options.details,
                         verdict,
@@ -162,10 +178,10 @@ fn render(snapshot: &Snapshot, options: &Options, own_host: &str) -> String {
             std::cmp::Reverse(row.more.last_activity_at.or(row.more.started_at)),
         )
     });
-    if options.json || options.json_v2 {
+    if let Some(protocol) = options.protocol() {
         let mut array: Value = rows
             .iter()
-            .filter(|(row, _)| options.json_v2 || row.provider != Provider::Pi)
+            .filter(|(_, session)| protocol.can_name(&session.provider))
             .map(|(row, _)| row.to_json())
             .collect();
         if options.pretty {

@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result};
 use jiff::Timestamp;
 use kit::system::print;
 use kit::{label, text};
-use plugins_api::{Context, Counts, Liveness, Provider, Session, Snapshot};
+use plugins_api::{Context, Counts, Liveness, Session, Snapshot};
 use serde_json::json;
 
 use super::observer::Observer;
@@ -116,17 +116,16 @@ fn featured(snapshot: &Snapshot) -> Option<&Session> {
 
 fn line(snapshot: &Snapshot, template: &Template, escape: Option<Escape>) -> String {
     let session = featured(snapshot);
-    let own_account =
-        session.is_none_or(|session| session.provider == Provider::Codex && session.host.is_none());
+    let account = session.and_then(|session| snapshot.account_of(session));
+    let (plan, limits) = match session {
+        Some(_) => account.map_or((&None, &None), |account| (&account.plan, &account.limits)),
+        None => (&snapshot.plan, &snapshot.limits),
+    };
     let fields = Fields {
         session: session.cloned(),
         activity: session.map(Session::doing),
-        plan: snapshot
-            .plan
-            .as_ref()
-            .filter(|_| own_account)
-            .map(|plan| plan.label.clone()),
-        limits: snapshot.limits.clone().filter(|_| own_account),
+        plan: plan.as_ref().map(|plan| plan.label.clone()),
+        limits: limits.clone(),
         counts: Counts::of(&snapshot.sessions),
     };
     template.render(|field| {
@@ -160,7 +159,7 @@ fn waybar(snapshot: &Snapshot, template: &Template) -> String {
     let rows = snapshot.sessions.iter().map(|session| {
         format!(
             "{} {}: {}",
-            session.provider.id(),
+            session.provider.as_str(),
             session.place(),
             session.doing()
         )

@@ -124,7 +124,7 @@ fn session_lines(session: &Session, now: Timestamp) -> Vec<String> {
         .unwrap_or_default();
     let head = format!(
         "{mark} {} {}{branch}: {}{since}",
-        session.provider.id(),
+        session.provider.as_str(),
         paint(BOLD, session.place()),
         paint(style, session.doing())
     );

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use kit::compat::own_codex_account;
 use kit::text;
 use kit::wake::{TICK, next_multiple};
 use plugins::{Plugin, Plugins};
@@ -17,11 +18,12 @@ use plugins_api::{
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 
+use crate::compat::plan_cache;
+use crate::registry;
 use crate::resolve::{Memory, resolve};
 use crate::ruled_sessions::RuledSessions;
 use crate::settings::{Keeper, Settings, Storage};
 use crate::supervise::{News, SourceWorker, Worker};
-use crate::{plan_cache, registry};
 
 /// A session's first card waits this long for the other sources, and the idle card this long.
 const BRIEF_WAIT: Duration = Duration::from_millis(50);
@@ -52,7 +54,7 @@ pub struct Hub {
     commands: Channel<Order>,
     snapshots: watch::Sender<Arc<Snapshot>>,
     views: watch::Sender<Arc<PublicView>>,
-    hidings: u64,
+    privacy_revision: u64,
     memory: Memory,
     cached_plan: Option<String>,
     started: Instant,
@@ -87,7 +89,7 @@ impl Hub {
             commands: mpsc::unbounded_channel(),
             snapshots: watch::Sender::default(),
             views: watch::Sender::default(),
-            hidings: 0,
+            privacy_revision: 0,
             started: Instant::now(),
             next_resolve: Instant::now(),
         };
@@ -95,8 +97,11 @@ impl Hub {
         let real = !reaches.contains(&Reach::Demo);
         if real {
             hub.memory.ruled = Arc::new(RuledSessions::read(&hub.context));
-            hub.memory.plan = plan_cache::read(&hub.context);
-            hub.cached_plan = hub.memory.plan.as_ref().map(|(id, _)| id.clone());
+            let cached = plan_cache::read(&hub.context);
+            hub.cached_plan = cached.as_ref().map(|plan| plan.id.clone());
+            hub.memory
+                .plans
+                .extend(cached.map(|plan| (own_codex_account(&hub.context), plan)));
         }
         let storage = if real { Storage::File } else { Storage::Memory };
         hub.keeper =
@@ -238,7 +243,7 @@ impl Hub {
     }
 
     fn adopt(&mut self, settings: Settings) {
-        self.hidings += u64::from(settings.hides_more_than(&self.settings));
+        self.privacy_revision += u64::from(settings.hides_more_than(&self.settings));
         if settings.rules_digest != self.settings.rules_digest {
             self.verdicts_due = Some(Instant::now() + VERDICT_WAIT);
         }
@@ -298,7 +303,12 @@ impl Hub {
         snapshot.handover = self.settings.handover();
         snapshot.problems.splice(..0, self.own_problems());
         if snapshot.running.is_some() {
-            self.cache_plan(snapshot.plan.as_ref(), now);
+            let own_id = own_codex_account(&self.context);
+            let own = snapshot
+                .accounts
+                .iter()
+                .find(|account| account.id == own_id);
+            self.cache_plan(own.and_then(|account| account.plan.as_ref()), now);
             if !Arc::ptr_eq(&ruled_before, &self.memory.ruled) {
                 self.memory.ruled.write(&self.context);
             }
@@ -324,7 +334,7 @@ impl Hub {
         let config_stamp = self.settings.origin.stamp;
         let view = PublicView {
             card: snapshot.card.clone(),
-            hidings: self.hidings,
+            privacy_revision: self.privacy_revision,
             config_stamp,
         };
         let is_new = **self.views.borrow() != view;

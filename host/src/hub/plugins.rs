@@ -4,11 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::StreamExt;
 use futures_util::future::join_all;
-use futures_util::stream::FuturesUnordered;
 use kit::text;
-use plugins_api::{Action, Check, Delivery, Outcome, PublicSettings, Reach, Report};
+use plugins_api::{Action, ActionKind, Check, Delivery, Outcome, PublicSettings, Reach, Report};
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout, timeout_at};
@@ -194,53 +192,49 @@ impl Plugins {
         self.slots.values().find_map(|slot| slot.delivery.clone())
     }
 
-    fn ask_sources<T: 'static>(
-        &self,
-        request: impl Fn(oneshot::Sender<T>) -> Request,
-    ) -> Vec<(&'static str, oneshot::Receiver<T>)> {
-        let ask = |(name, slot): (&'static str, &Slot)| {
-            let (reply, answer) = oneshot::channel();
-            slot.source()?.0.requests.send(request(reply)).ok()?;
-            Some((name, answer))
-        };
-        self.sound().filter_map(ask).collect()
-    }
-
-    /// Offers an action to every source. At most one takes it up.
+    /// Gives an action to the source whose claim offers it.
     pub fn act(&self, action: Action) -> impl Future<Output = Outcome> + use<> {
-        let asked = self.ask_sources(|reply| Request::Act(action.clone(), reply));
-        let mut answers: FuturesUnordered<_> =
-            asked.into_iter().map(|(_, answer)| answer).collect();
-        let first_taker = async move {
-            while let Some(answer) = answers.next().await {
-                if let Ok(Some(result)) = answer {
-                    return result.map_err(|error| text::line(&format!("{error:#}")));
-                }
-            }
-            Err("no running source can do that: see `doctor`".into())
+        let offers = |slot: &&Slot| {
+            let mut claims = slot.report.iter().flat_map(|report| &report.sessions);
+            claims.any(|claim| action.is_offered_by(claim))
         };
-        async {
-            timeout(ACTION_WAIT, first_taker)
+        let refusal = why_nobody_offers(action.kind());
+        let (reply, answer) = oneshot::channel();
+        if let Some((source, _)) = self
+            .sound()
+            .map(|(_, slot)| slot)
+            .find(offers)
+            .and_then(Slot::source)
+        {
+            source.requests.send(Request::Act(action, reply)).ok();
+        }
+        async move {
+            let answer = timeout(ACTION_WAIT, answer)
                 .await
-                .unwrap_or_else(|_| Err("no answer in time".into()))
+                .or(Err("no answer in time"))?;
+            answer
+                .or(Err(refusal))?
+                .map_err(|error| text::line(&format!("{error:#}")))
         }
     }
 
     /// Each running source's rows for `doctor`.
     pub async fn check_sources(&self, within: Duration) -> Vec<(&'static str, Vec<Check>)> {
-        let wait = |(name, answer)| async move {
-            let checks = timeout(within, answer).await.ok().and_then(Result::ok);
-            (
-                name,
-                checks.unwrap_or_else(|| {
+        let ask = |(name, slot): (&'static str, &Slot)| {
+            let (reply, answer) = oneshot::channel();
+            slot.source()?.0.requests.send(Request::Check(reply)).ok()?;
+            Some(async move {
+                let checks = timeout(within, answer).await.ok().and_then(Result::ok);
+                let unfinished = || {
                     vec![Check::warning(
                         "its checks did not finish",
                         "run `doctor` again",
                     )]
-                }),
-            )
+                };
+                (name, checks.unwrap_or_else(unfinished))
+            })
         };
-        join_all(self.ask_sources(Request::Check).into_iter().map(wait)).await
+        join_all(self.sound().filter_map(ask)).await
     }
 
     /// Waits briefly for what has something to tidy up: sinks, and sources that run other programs.
@@ -254,5 +248,15 @@ impl Plugins {
                 Plugin::Source(..) => None,
             });
         timeout(STOP_WAIT, join_all(stopping)).await.ok();
+    }
+}
+
+fn why_nobody_offers(kind: ActionKind) -> &'static str {
+    match kind {
+        ActionKind::Focus => "no running process is known for this session",
+        ActionKind::Answer => "that request is no longer pending",
+        ActionKind::Steer | ActionKind::Interrupt => {
+            "that session does not run in Codex's daemon: see `doctor`"
+        }
     }
 }

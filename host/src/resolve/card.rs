@@ -1,12 +1,13 @@
 //! Builds the public card, field by field. What is not copied here cannot reach a public sink.
 
 use jiff::SignedDuration;
+use kit::compat::CODEX;
 use kit::label;
 use kit::text::{self, shorten, utf16_len};
 use plugins_api::config::{Config, DesktopDesign, Idle};
 use plugins_api::{
-    Activity, Application, Button, Card, Counts, Exposure, Image, Kind, Limits, Provider, Session,
-    Snapshot, Surface, Tokens, round_usd,
+    Activity, Application, Button, Card, Counts, Exposure, Image, Kind, Limits, Session, Snapshot,
+    Surface, Tokens, round_usd,
 };
 
 use super::{Clock, Memory, project, words};
@@ -42,7 +43,7 @@ pub fn card(
             )
         });
     };
-    let codex = session.provider == Provider::Codex;
+    let codex = session.provider == CODEX;
     memory.application = if codex && session.surface == Some(Surface::Desktop) {
         Application::Desktop
     } else {
@@ -137,24 +138,19 @@ fn fields(
         }
         _ => session.project.clone(),
     };
-    // The plan and the limits are those of this machine's Codex account.
-    let own_account = session.provider == Provider::Codex && session.host.is_none();
-    let plan = match session.provider {
-        Provider::Codex => {
-            let known = snapshot
-                .plan
-                .as_ref()
-                .filter(|plan| label::is_known_plan(&plan.id));
-            known
-                .filter(|_| own_account && show.show_model)
-                .map(|plan| plan.label.clone())
-        }
-        other => Some(other.title().into()),
+    let account = snapshot.account_of(session);
+    let plan = if session.provider == CODEX {
+        let known = account
+            .and_then(|account| account.plan.as_ref())
+            .filter(|plan| label::is_known_plan(&plan.id));
+        known
+            .filter(|_| show.show_model)
+            .map(|plan| plan.label.clone())
+    } else {
+        Some(session.provider.title().into())
     };
-    let limits = snapshot
-        .limits
-        .clone()
-        .filter(|_| own_account)
+    let limits = account
+        .and_then(|account| account.limits.clone())
         .map(|limits| Limits {
             windows: if show.show_limits {
                 limits.windows
@@ -172,7 +168,7 @@ fn fields(
         });
     let withheld = session.verdict.withheld;
     let shown = Session {
-        provider: session.provider,
+        provider: session.provider.clone(),
         project,
         branch: session
             .branch

@@ -16,7 +16,7 @@ pub fn claims<'a>(all: impl Iterator<Item = &'a Claim>, settings: &Settings) -> 
     let mut groups: BTreeMap<_, Vec<&Claim>> = BTreeMap::new();
     for claim in all {
         groups
-            .entry((claim.provider, &claim.host, &claim.id))
+            .entry((&claim.provider, &claim.host, &claim.id))
             .or_default()
             .push(claim);
     }
@@ -37,7 +37,7 @@ pub fn claims<'a>(all: impl Iterator<Item = &'a Claim>, settings: &Settings) -> 
     });
     pairing::join_processes(merged.collect())
         .into_iter()
-        .filter(|claim| claim.standing != Standing::Remark)
+        .filter(|claim| claim.standing != Standing::Supplement)
         .collect()
 }
 
@@ -48,6 +48,7 @@ fn fill_in(mut first: Claim, second: Claim) -> Claim {
         && second.ended_at.is_some()
         && second.ended_at < first.last_activity;
     Claim {
+        account: first.account.or(second.account),
         surface: first.surface.or(second.surface),
         folder: first.folder.or(second.folder),
         verdict: first
@@ -136,18 +137,15 @@ pub fn session(
     clock: &Clock,
 ) -> Option<Session> {
     let mut progress = progress(&claim);
-    let needs_you =
-        |progress: &Progress| progress.asking || progress.activity.kind == Kind::Approval;
+
     let waits_since = progress
         .as_ref()
-        .filter(|progress| needs_you(progress))
+        .filter(|progress| progress.needs_you())
         .map(|progress| progress.since);
     let last_activity = claim
         .last_activity
         .map(|last| last.max(waits_since.unwrap_or(last)));
-    let in_turn = progress
-        .as_ref()
-        .is_some_and(|progress| progress.activity.kind.is_working() || needs_you(progress));
+    let in_turn = progress.as_ref().is_some_and(Progress::is_in_turn);
     let (liveness, ended_at) = match claim.process {
         // The daemon keeps a thread loaded for a minute after its terminal quits.
         Process::Quit(at) if !in_turn => (Liveness::Ended, Some(at)),
@@ -192,13 +190,9 @@ pub fn session(
             .folder
             .as_ref()
             .and_then(|folder| folder.branch.clone()),
-        pid: if let Process::Terminal(pid) | Process::Writer(pid) = claim.process {
-            Some(pid)
-        } else {
-            None
-        },
+        pid: claim.process.pid(),
         liveness,
-        needs_you: progress.as_ref().is_some_and(needs_you),
+        needs_you: progress.as_ref().is_some_and(Progress::needs_you),
         since: past(
             progress
                 .as_ref()
@@ -232,6 +226,7 @@ pub fn session(
         provider: claim.provider,
         surface: claim.surface,
         host: claim.host,
+        account: claim.account,
         folder: claim
             .folder
             .map(|folder| project::without_home_checkout(folder, &settings.homes)),

@@ -1,5 +1,6 @@
 //! From reports to a snapshot. Nothing here touches a file, a socket or a clock.
 
+mod accounts;
 mod card;
 mod exposure;
 mod merge;
@@ -12,13 +13,13 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use accounts::{EarlierPlan, EarlierPlans};
 pub use card::button_address;
 use jiff::{SignedDuration, Timestamp};
-use kit::{label, text};
-use plugins_api::config::PlanMode;
+use kit::text;
 use plugins_api::{
-    Application, Check, Exposure, Kind, Limits, Liveness, Plan, PlanSource, Problem, Provider,
-    Report, Root, Scope, Session, Snapshot, Timing, is_far_ahead,
+    AccountId, Application, Check, Exposure, Kind, Liveness, Plan, Problem, Report, Root, Session,
+    SessionKey, Snapshot, Timing,
 };
 
 use crate::ruled_sessions::RuledSessions;
@@ -30,19 +31,17 @@ const HOLD: SignedDuration = SignedDuration::from_secs(30);
 const OPENING: SignedDuration = SignedDuration::from_millis(500);
 const MOST_PROBLEMS: usize = 100;
 
-type Key = (Provider, Option<String>, String);
-
 /// What one resolution leaves for the next.
 #[derive(Clone, Debug, Default)]
 pub struct Memory {
     /// The session on the card, and since when.
-    leader: Option<(Key, Timestamp)>,
+    leader: Option<(SessionKey, Timestamp)>,
     /// The timer of each session that has had the card, for as long as it could have it again.
-    timers: BTreeMap<Key, Timestamp>,
+    timers: BTreeMap<SessionKey, Timestamp>,
     /// The idle card stays with the application that was last active.
     application: Application,
     has_had_card: bool,
-    pub plan: Option<(String, PlanSource)>,
+    pub plans: EarlierPlans,
     pub ruled: Arc<RuledSessions>,
 }
 
@@ -86,15 +85,16 @@ pub fn resolve(
         next: None.into(),
     };
     let all = || reports.iter().map(|(_, report)| *report);
-    let fast_by_default = all().any(|report| report.fast_by_default);
+    let account_claims = || all().flat_map(|report| &report.accounts);
+    let is_fast_by_default = |id: &AccountId| {
+        account_claims().any(|account| account.id == *id && account.fast_by_default)
+    };
     let (mut sessions, mut fast_guessed) = (Vec::new(), Vec::new());
     let mut memory = memory.clone();
     for mut claim in merge::claims(all().flat_map(|report| &report.sessions), settings) {
         exposure::keep_applied_rules(&mut claim, settings, &mut memory.ruled);
-        let guessed = fast_by_default
-            && claim.fast.is_none()
-            && claim.provider == Provider::Codex
-            && claim.host.is_none();
+        let guessed =
+            claim.fast.is_none() && claim.account.as_ref().is_some_and(is_fast_by_default);
         if let Some(session) = merge::session(claim, settings, timing, &clock) {
             fast_guessed.extend(guessed.then(|| session.id.clone()));
             sessions.push(Session {
@@ -106,8 +106,12 @@ pub fn resolve(
     sessions.sort_by(|a, b| rank(a).cmp(&rank(b)));
 
     let mut snapshot = Snapshot {
-        limits: limits(all().flat_map(|report| &report.limits), &clock),
-        plan: plan(all(), settings, &mut memory),
+        accounts: accounts::accounts(
+            account_claims(),
+            &settings.config.openai_plan,
+            &mut memory.plans,
+            &clock,
+        ),
         paused: !settings.config.presence_enabled,
         private: settings.config.privacy.enabled,
         approvals: all()
@@ -148,11 +152,17 @@ pub fn resolve(
         snapshot.card = None;
     }
     memory.has_had_card |= snapshot.card.is_some() && leader.is_some();
+    let in_use =
+        accounts::codex_account_in_use(&snapshot.accounts, leader.into_iter().chain(&sessions));
+    snapshot.limits = in_use.and_then(|account| account.limits.clone());
+    snapshot.plan = in_use.and_then(|account| account.plan.clone());
     snapshot.leader = leader.map(|session| session.id.clone());
     if let Some(first) = leader.or(sessions.first()) {
         snapshot.notes = notes(
             first,
-            snapshot.plan.as_ref(),
+            snapshot
+                .account_of(first)
+                .and_then(|account| account.plan.as_ref()),
             fast_guessed.contains(&first.id),
         );
     }
@@ -248,51 +258,6 @@ fn choose_leader<'a>(
         .timers
         .retain(|key, _| eligible.iter().any(|session| session.key() == *key));
     leader
-}
-
-/// The global bucket if it has a window that has not reset, else the newest other one.
-fn limits<'a>(envelopes: impl Iterator<Item = &'a Limits>, clock: &Clock) -> Option<Limits> {
-    let mut newest: BTreeMap<&str, &Limits> = BTreeMap::new();
-    for envelope in envelopes {
-        let known = newest.entry(&envelope.limit_id).or_insert(envelope);
-        *known = std::cmp::max_by_key(*known, envelope, |limits| {
-            (
-                !is_far_ahead(limits.observed_at, clock.now),
-                limits.observed_at,
-            )
-        });
-    }
-    let current = newest.into_values().cloned().filter_map(|mut limits| {
-        limits
-            .windows
-            .retain(|window| window.resets_at.is_none_or(|reset| clock.before(reset)));
-        (!limits.windows.is_empty()).then_some(limits)
-    });
-    current.max_by_key(|limits| (limits.scope == Scope::Global, limits.observed_at))
-}
-
-fn plan<'a>(
-    reports: impl Iterator<Item = &'a Report>,
-    settings: &Settings,
-    memory: &mut Memory,
-) -> Option<Plan> {
-    let choice = &settings.config.openai_plan;
-    let seen = reports
-        .filter_map(|report| report.plan.as_ref())
-        .max_by_key(|signal| signal.weight());
-    if let Some(seen) = seen {
-        memory.plan = Some((seen.id.clone(), PlanSource::Memory));
-    }
-    let (id, source) = match (choice.mode, seen) {
-        (PlanMode::Manual, _) => (choice.tier.id(), PlanSource::Manual),
-        (PlanMode::Auto, Some(seen)) => (seen.id.clone(), PlanSource::Telemetry),
-        (PlanMode::Auto, None) => memory.plan.clone()?,
-    };
-    Some(Plan {
-        label: label::plan(&id, choice.show_price),
-        id,
-        source,
-    })
 }
 
 fn notes(session: &Session, plan: Option<&Plan>, fast_guessed: bool) -> Vec<String> {

@@ -56,7 +56,7 @@ fn by_pid(process: &Claim, sessions: &mut [Claim]) -> bool {
     let mut own: Vec<_> = own.collect();
     if let Some(unprompted) = own
         .iter()
-        .all(|session| session.standing == Standing::Remark)
+        .all(|session| session.standing == Standing::Supplement)
         .then(|| own.first_mut())
         .flatten()
     {

@@ -14,7 +14,7 @@ pub fn by_model(ledger: &Ledger, pricing: &Pricing) -> Vec<ModelUsage> {
             .find(|known| known.model == bucket.model && known.cost.is_some() == cost.is_some())
         {
             Some(known) => {
-                known.tokens += bucket.tokens;
+                known.tokens += bucket.sum.tokens;
                 known
                     .cost
                     .iter_mut()
@@ -23,7 +23,7 @@ pub fn by_model(ledger: &Ledger, pricing: &Pricing) -> Vec<ModelUsage> {
             }
             None => models.push(ModelUsage {
                 model: bucket.model.clone(),
-                tokens: bucket.tokens,
+                tokens: bucket.sum.tokens,
                 cost,
             }),
         }
@@ -34,7 +34,7 @@ pub fn by_model(ledger: &Ledger, pricing: &Pricing) -> Vec<ModelUsage> {
 /// The user's override, then their alias, then what the agent recorded, then the list price.
 fn cost(bucket: &Bucket, pricing: &Pricing) -> Option<Cost> {
     let Some(id) = bucket.model.as_deref().map(str::to_lowercase) else {
-        return bucket.recorded;
+        return bucket.sum.recorded;
     };
     let overridden = |id: &String| {
         let own = pricing.overrides.get(id)?;
@@ -54,6 +54,6 @@ fn cost(bucket: &Bucket, pricing: &Pricing) -> Option<Cost> {
     });
     chosen
         .map(|rates| rates.cost(bucket))
-        .or(bucket.recorded)
+        .or(bucket.sum.recorded)
         .or_else(|| Some(listed(&id)?.cost(bucket)))
 }

@@ -9,6 +9,7 @@ fn at(second: i64) -> Timestamp {
 fn claim(id: &str, kind: Kind, second: i64) -> Claim {
     Claim {
         id: id.into(),
+        provider: kit::compat::CODEX,
         folder: Some(Folder {
             path: format!("/code/{id}"),
             ..Folder::default()
@@ -171,30 +172,6 @@ fn a_subagents_wait_and_work_roll_up_and_its_end_does_not() {
             shown
         );
     }
-}
-
-#[test]
-fn spark_on_another_plan_than_pro_is_noted() {
-    let spark = || {
-        vec![Claim {
-            model: Some("gpt-5.3-codex-spark".into()),
-            ..claim("a", Kind::Thinking, 0)
-        }]
-    };
-    let notes = |plan: &str| {
-        run(
-            spark(),
-            &Memory {
-                plan: Some((plan.into(), PlanSource::Cache)),
-                ..Memory::default()
-            },
-            1,
-        )
-        .snapshot
-        .notes
-        .len()
-    };
-    assert_eq!([notes("plus"), notes("pro")], [1, 0]);
 }
 
 #[test]

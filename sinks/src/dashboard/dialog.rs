@@ -3,7 +3,9 @@
 use crossterm::event::KeyCode;
 use kit::{label, text};
 use plugins_api::config::{Config, Edit, PlanMode, PlanTier};
-use plugins_api::{Action, Approval, Command, Detail, Session, Snapshot};
+use plugins_api::{
+    Action, Approval, Command, Decision, Detail, Session, SessionKey, Snapshot, Task,
+};
 
 use super::theme::{ACCENT, ALERT, PLAIN, QUIET, Row, STRONG, row, span, wrap};
 
@@ -37,8 +39,8 @@ enum Purpose {
     Plan(usize),
     /// Bound to one request, so that another can never slip under the user's answer.
     Answer(Approval),
-    Steer(String),
-    Interrupt(String),
+    Steer(SessionKey),
+    Interrupt(SessionKey),
 }
 
 pub struct Dialog {
@@ -146,7 +148,7 @@ impl Dialog {
             "Your message joins the running turn once the present tool call ends.",
         )];
         Self::new(
-            Purpose::Steer(session.id.clone()),
+            Purpose::Steer(session.key()),
             format!("Steer {}", session.place()),
             body,
         )
@@ -158,7 +160,7 @@ impl Dialog {
             "The turn stops. A command that is running goes on in the background.",
         )];
         Self::new(
-            Purpose::Interrupt(session.id.clone()),
+            Purpose::Interrupt(session.key()),
             format!("Interrupt {}", session.place()),
             body,
         )
@@ -210,29 +212,26 @@ impl Dialog {
             (Purpose::Answer(approval), KeyCode::Enter) => {
                 match std::mem::take(&mut self.input).as_str() {
                     "yes" if !unread => {
-                        return act(Action::Answer {
-                            approval: approval.id.clone(),
-                            approve: true,
-                        });
+                        return act(Action::answer(approval, Decision::Approve));
                     }
                     "no" => {
-                        return act(Action::Answer {
-                            approval: approval.id.clone(),
-                            approve: false,
-                        });
+                        return act(Action::answer(approval, Decision::Decline));
                     }
                     _ => {}
                 }
             }
             (Purpose::Steer(session), KeyCode::Enter) if !self.input.trim().is_empty() => {
-                return act(Action::Steer {
+                return act(Action {
                     session: session.clone(),
-                    text: self.input.clone(),
+                    task: Task::Steer {
+                        text: self.input.clone(),
+                    },
                 });
             }
             (Purpose::Interrupt(session), KeyCode::Enter) if self.input == "yes" => {
-                return act(Action::Interrupt {
+                return act(Action {
                     session: session.clone(),
+                    task: Task::Interrupt,
                 });
             }
             (_, KeyCode::Up) => self.scroll = self.scroll.saturating_sub(1),

@@ -234,9 +234,8 @@ pub fn details(
         .unwrap_or_default();
     let plan = state
         .snapshot
-        .plan
-        .as_ref()
-        .filter(|_| session.provider == plugins_api::Provider::Codex && session.host.is_none());
+        .account_of(session)
+        .and_then(|account| account.plan.as_ref());
     let about = [
         label::model(session),
         plan.map(|plan| format!("{} ({})", plan.label, word(&plan.source))),

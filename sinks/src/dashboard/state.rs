@@ -8,12 +8,10 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use plugins_api::config::{Config, Edit, FolderRule, RuleMode};
-use plugins_api::{Action, Command, Exposure, Liveness, Outcome, Provider, Session, Snapshot};
+use plugins_api::{Action, Command, Exposure, Liveness, Outcome, Session, SessionKey, Snapshot};
 
 use super::dialog::{Dialog, Verdict};
 use super::history::History;
-
-type Key = (Provider, Option<String>, String);
 
 const MESSAGE_SECONDS: i64 = 6;
 const PAGE: isize = 10;
@@ -25,10 +23,10 @@ pub struct State {
     /// Indexes into the snapshot's sessions, in the order shown.
     pub order: Vec<usize>,
     /// `None` until the user picks a row: the first is selected, whichever that is.
-    picked: Option<Key>,
+    picked: Option<SessionKey>,
     /// The first row in view.
     pub scroll: usize,
-    pub histories: HashMap<Key, History>,
+    pub histories: HashMap<SessionKey, History>,
     pub dialog: Option<Dialog>,
     message: Option<(Outcome, Timestamp)>,
 }
@@ -82,7 +80,7 @@ impl State {
         let is_picked = |session: &Session| {
             self.picked
                 .as_ref()
-                .is_some_and(|key| key.2 == session.id && *key == session.key())
+                .is_some_and(|key| *key == session.key())
         };
         self.rows().position(is_picked).unwrap_or(0)
     }

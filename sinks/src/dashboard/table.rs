@@ -136,7 +136,7 @@ impl Table {
             };
             let left = session.context.and_then(|context| context.left_percent);
             let (content, style) = match column {
-                Column::Agent => (Some(session.provider.id().into()), base),
+                Column::Agent => (Some(session.provider.to_string()), base),
                 Column::Project => {
                     let rule = folder_rule(session);
                     let rule = if width < 16 && !rule.is_empty() {

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use plugins_api::{
-    Activity, Card, ContextUse, Cost, Delivery, Kind, Limits, ModelUsage, Provider, Running, Scope,
+    Activity, AgentId, Card, ContextUse, Cost, Delivery, Kind, Limits, ModelUsage, Running, Scope,
     Session, Snapshot, Step, Tokens, Window,
 };
 use ratatui::backend::TestBackend;
@@ -14,7 +14,7 @@ fn at(second: i64) -> Timestamp {
 }
 
 fn session(
-    provider: Provider,
+    provider: AgentId,
     project: &str,
     activity: Activity,
     since: i64,
@@ -29,14 +29,14 @@ fn session(
     };
     Session {
         id: project.into(),
-        provider,
+        provider: provider.clone(),
         project: Some(project.into()),
         branch: Some("main".into()),
         needs_you: activity.kind == Kind::Approval,
         activity,
         since: Some(at(since)),
         model: Some(
-            if provider == Provider::Codex {
+            if provider == AgentId::new("codex") {
                 "gpt-6.3-astra"
             } else {
                 "claude-opus-5-6"
@@ -74,10 +74,10 @@ fn state(more_sessions: usize) -> State {
         Session {
             subagents: 2,
             recent,
-            ..session(Provider::Codex, "shop", edit, -8, 137_000)
+            ..session(AgentId::new("codex"), "shop", edit, -8, 137_000)
         },
         session(
-            Provider::Claude,
+            AgentId::new("claude"),
             "billing",
             Kind::Approval.on(Some("npm install".into())),
             -130,
@@ -85,12 +85,18 @@ fn state(more_sessions: usize) -> State {
         ),
         Session {
             host: Some("dev@build".into()),
-            ..session(Provider::Pi, "api", Kind::Waiting.into(), -850, 310_000)
+            ..session(
+                AgentId::new("pi"),
+                "api",
+                Kind::Waiting.into(),
+                -850,
+                310_000,
+            )
         },
     ];
     sessions.extend((0..more_sessions).map(|n| {
         session(
-            Provider::Omp,
+            AgentId::new("omp"),
             &format!("日本語のプロジェクト-{n}"),
             Kind::Waiting.into(),
             -9000,

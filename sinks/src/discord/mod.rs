@@ -218,11 +218,12 @@ impl Discord {
         let (mut sent, mut sent_at): (Option<Card>, _) = (None, Instant::now());
         let (mut reply_due, mut clear_due) = (None::<Instant>, None::<Instant>);
         // Whether what Discord shows may be something that the user has since hidden.
-        let (mut hidings, mut exposed) = (desk.view.hidings, false);
+        let (mut privacy_revision, mut exposed) = (desk.view.privacy_revision, false);
         loop {
             let now = Instant::now();
             let wanted = desk.card().map(|card| self.images.vet(card));
-            let urgent = std::mem::replace(&mut hidings, desk.view.hidings) != hidings
+            let urgent = std::mem::replace(&mut privacy_revision, desk.view.privacy_revision)
+                != privacy_revision
                 && wanted != sent
                 && sent.is_some();
             if urgent {

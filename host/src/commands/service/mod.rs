@@ -81,7 +81,11 @@ fn environment(context: &Context) -> Vec<(String, String)> {
     let wanted = |name: &str| {
         name.starts_with("CODEX_PRESENCE_")
             || name.starts_with("CODEX_DISCORD_")
-            || matches!(name, "PATH" | "CLAUDE_CONFIG_DIR")
+            || name == "PATH"
+            || plugins_api::AgentPlugin::all()
+                .iter()
+                .any(|agent| agent.variables.contains(&name))
+                && name != "CODEX_HOME"
     };
     let own = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));

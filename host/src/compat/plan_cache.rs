@@ -10,6 +10,8 @@ use plugins_api::{Context, PlanSource};
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::resolve::EarlierPlan;
+
 #[derive(Deserialize)]
 struct Cache {
     tier: Option<String>,
@@ -20,13 +22,16 @@ fn path(context: &Context) -> PathBuf {
     context.codex_home.join("discord-presence-plan-cache.json")
 }
 
-pub fn read(context: &Context) -> Option<(String, PlanSource)> {
+pub fn read(context: &Context) -> Option<EarlierPlan> {
     let cache: Cache = files::read_json(&path(context))?;
     let id = [cache.raw_plan_type, cache.tier]
         .into_iter()
         .flatten()
         .find(|id| !id.is_empty() && id != "unknown")?;
-    Some((text::name(&id), PlanSource::Cache))
+    Some(EarlierPlan {
+        id: text::name(&id),
+        source: PlanSource::Cache,
+    })
 }
 
 /// A cache that cannot be written costs nothing until the next start.

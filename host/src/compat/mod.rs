@@ -1,0 +1,3 @@
+//! What exists only for the original program's files.
+
+pub mod plan_cache;
