@@ -2,7 +2,7 @@
 
 use plugins_api::SourcePlugin;
 
-use crate::codex::{Location, RolloutSource};
+use crate::codex_roots::{Location, RolloutSource};
 
 inventory::submit! {
     SourcePlugin::new("work", "Codex sessions in ~/.codex-work", |context| {

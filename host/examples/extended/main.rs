@@ -6,7 +6,7 @@ mod extra_root;
 mod faulty;
 
 // So that the examples read as they would inside `sources`.
-use sources::codex;
+use sources::codex_roots;
 
 fn main() -> std::process::ExitCode {
     codex_discord_presence::main()

@@ -1,220 +1,11 @@
-//! Claude Code, pi and OMP: each recording, with its processes in a stand-in `/proc`.
+//! What is particular to Claude Code, pi and OMP, and to Codex's processes.
 
 use std::fs;
-use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use jiff::Timestamp;
-use kit::files::list;
-
+use crate::agent_suite::check;
+use crate::support::recording::{add_process, restore, rows};
 use crate::support::*;
-
-fn time(value: &Value) -> Timestamp {
-    value.as_str().unwrap().parse().unwrap()
-}
-
-fn add_process(home: &Home, process: &Value) {
-    let (folder, text) = (
-        home.path.join(format!("proc/{}", process["pid"])),
-        |key: &str| process[key].as_str().unwrap_or("/none"),
-    );
-    let arguments: String = process["argv"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|word| format!("{}\0", word.as_str().unwrap()))
-        .collect();
-    write(folder.join("cmdline"), arguments);
-    write(
-        folder.join("stat"),
-        format!(
-            "{} (a) b) S {} {}{} 0",
-            process["pid"],
-            process["ppid"],
-            "0 ".repeat(17),
-            process["startTicks"]
-        ),
-    );
-    fs::create_dir(folder.join("fd")).unwrap();
-    [("exe", "exe"), ("cwd", "cwd"), ("stdin", "fd/0")]
-        .iter()
-        .for_each(|(key, link)| symlink(text(key), folder.join(link)).unwrap());
-    write(folder.join("comm"), format!("{}\n", text("comm")));
-}
-
-/// Lays a recording out as of now, and gives its truth.
-fn restore(scenario: &Path) -> (Home, Value) {
-    let home = Home::new();
-    let own = home.path.to_str().unwrap();
-    let (flat, plain) = (
-        own.replace('/', "-"),
-        own.replace(|c: char| !c.is_ascii_alphanumeric(), "-"),
-    );
-    // This machine's own terminals must not pass for the recorded ones.
-    let moved = |text: &str| {
-        text.replace("/home/dev", own)
-            .replace("--home-dev", &format!("-{flat}"))
-            .replace("-home-dev", &plain)
-            .replace("/dev/pts/", "/dev/pts/x")
-            .replace("/pts-", "/pts-x")
-    };
-    let read = |path: &Path| moved(&fs::read_to_string(path).unwrap());
-    let mut expected: Value = serde_json::from_str(&read(&scenario.join("expected.json"))).unwrap();
-    let by = Timestamp::now().duration_since(time(&expected["now"]));
-    shift(&mut expected, by);
-    for file in files_below(scenario)
-        .iter()
-        .filter(|file| !file.ends_with("expected.json"))
-    {
-        let name = moved(file.strip_prefix(scenario).unwrap().to_str().unwrap());
-        write(
-            home.path.join(&name),
-            if name.contains(".json") {
-                shift_lines(&read(file), by)
-            } else {
-                read(file)
-            },
-        );
-        expected["modifiedAt"]
-            .get(&name)
-            .into_iter()
-            .for_each(|at| set_modified(&home.path.join(&name), time(at)));
-    }
-    let processes = expected["processes"].as_array().unwrap();
-    for process in processes {
-        fs::create_dir_all(process["cwd"].as_str().unwrap()).unwrap();
-        add_process(&home, process);
-    }
-    write(
-        home.path.join("proc/uptime"),
-        format!("{} 0", processes[0]["startTicks"].as_f64().unwrap() / 100.0),
-    );
-    set_modified(
-        &home.path.join("proc/uptime"),
-        time(&processes[0]["startedAt"]),
-    );
-    (home, expected)
-}
-
-fn rows(home: &Home) -> Vec<Value> {
-    home.json(&["sessions", "--json-v2", "--details"])
-        .as_array()
-        .unwrap()
-        .clone()
-}
-
-#[test]
-fn every_recording_gives_its_sessions_and_usage() {
-    let scenarios: Vec<PathBuf> = ["claude", "pi", "omp"]
-        .iter()
-        .flat_map(|agent| list(&fixtures(agent)))
-        .collect();
-    assert_eq!(scenarios.len(), 34);
-    for scenario in scenarios {
-        let (home, expected) = restore(&scenario);
-        let (rows, name) = (rows(&home), scenario.display());
-        let sessions = expected["sessions"].as_array().unwrap();
-        assert_eq!(rows.len(), sessions.len(), "{name}: {rows:#?}");
-        for truth in sessions {
-            check(
-                &format!("{name}"),
-                truth,
-                rows.iter().find(|row| row["pid"] == truth["pid"]).unwrap(),
-            );
-        }
-        let brief = |rows: &[Value]| {
-            rows.iter()
-                .map(|row| json!([row["id"], row["state"], row["sessionName"]]))
-                .collect::<Vec<_>>()
-        };
-        assert_eq!(
-            brief(home.json(&["sessions", "--json-v2"]).as_array().unwrap()),
-            brief(&rows),
-            "{name}"
-        );
-        assert_eq!(home.get("/problems"), json!([]), "{name}");
-    }
-}
-
-fn check(name: &str, truth: &Value, row: &Value) {
-    if truth["id"].is_null() || truth["provable"] == false {
-        return assert_eq!(row["id"], format!("pid:{}", truth["pid"]), "{name}");
-    }
-    assert_eq!(
-        [&row["id"], &row["sessionName"], &row["model"]],
-        [&truth["id"], &truth["name"], &truth["model"]],
-        "{name}"
-    );
-    assert_eq!(row["context"]["used"], truth["contextTokens"], "{name}");
-    let state = match row["activity"]["kind"].as_str().unwrap() {
-        _ if row["needsYou"] == true => "waiting",
-        "waiting" | "idle" => "idle",
-        _ => "working",
-    };
-    let on_disk = truth
-        .get("stateOnDisk")
-        .unwrap_or(&truth["state"])
-        .as_str()
-        .unwrap();
-    assert_eq!(
-        state,
-        if matches!(on_disk, "unknown" | "error") {
-            "idle"
-        } else {
-            on_disk
-        },
-        "{name}"
-    );
-    assert_eq!(
-        row["activity"]["kind"] == "approval",
-        truth["waitingFor"] == "permission prompt",
-        "{name}"
-    );
-    assert_eq!(
-        row["activity"]["target"] == "sleep",
-        truth["tool"]
-            .as_str()
-            .is_some_and(|tool| tool.eq_ignore_ascii_case("bash")),
-        "{name}"
-    );
-    if truth["usage"].is_object() {
-        // A fork counts only its own.
-        let parts = [
-            ("usage", 1.0),
-            ("subagentUsage", 1.0),
-            ("usageCopiedFromParent", -1.0),
-        ];
-        let sum = |keys: &[&str]| {
-            keys.iter()
-                .flat_map(|key| {
-                    parts.map(|(part, sign)| sign * truth[part][key].as_f64().unwrap_or(0.0))
-                })
-                .sum::<f64>()
-        };
-        let tokens = ["input", "cached_input", "cache_write", "output"]
-            .map(|key| row["tokens"][key].as_f64().unwrap());
-        let written = sum(&["cacheWrite5m", "cacheWrite1h"]);
-        assert_eq!(
-            tokens,
-            [
-                sum(&["input", "cacheRead"]) + written,
-                sum(&["cacheRead"]),
-                written,
-                sum(&["output"])
-            ],
-            "{name}"
-        );
-        assert!(
-            (row["costUsd"].as_f64().unwrap() - sum(&["costUSD"])).abs() < 2e-6,
-            "{name}: {row}"
-        );
-        assert_eq!(
-            row["subagents"],
-            truth["subagents"].as_u64().unwrap_or(0),
-            "{name}"
-        );
-    }
-}
 
 fn append(path: &Path, lines: &[Value]) {
     write(
@@ -299,14 +90,7 @@ fn a_claude_fork_counts_only_its_own_by_either_mark_or_by_its_parent() {
             fs::remove_file(parent).unwrap();
         }
         let fork = &truth["sessions"][1];
-        check(
-            mark,
-            fork,
-            rows(&home)
-                .iter()
-                .find(|row| row["pid"] == fork["pid"])
-                .unwrap(),
-        );
+        check(mark, fork, &rows(&home));
     }
 }
 
@@ -513,4 +297,60 @@ fn a_codex_process_joins_its_session_only_on_evidence() {
     assert_eq!(pids(), [(false, None), (true, Some(7))]);
     Rollout::new(&home, "shop");
     assert_eq!(pids(), [(false, Some(7)), (false, None)]);
+}
+
+#[test]
+fn a_claude_without_a_status_works_from_a_prompt_to_its_reply() {
+    let (home, truth) = restore(&fixtures("claude/finished-renamed"));
+    let session = &truth["sessions"][0];
+    let state_file = home
+        .path
+        .join(format!(".claude/sessions/{}.json", session["pid"]));
+    let mut state = read_json(&state_file);
+    state["status"].take();
+    write(state_file, state.to_string());
+    let transcript = home.path.join(session["transcript"].as_str().unwrap());
+    for (text, kind) in [
+        ("<command-name>/cost</command-name>", "waiting"),
+        ("Go on", "thinking"),
+        ("[Request interrupted by user]", "waiting"),
+    ] {
+        append(
+            &transcript,
+            &[
+                json!({"type": "user", "timestamp": ago(0), "message": {"role": "user", "content": text}}),
+            ],
+        );
+        assert_eq!(rows(&home)[0]["activity"]["kind"], kind, "{text}");
+    }
+}
+
+#[test]
+fn omp_names_the_file_of_an_edit_or_a_read_and_nothing_after_it() {
+    let (home, truth) = restore(&fixtures("omp/finished-renamed"));
+    let transcript = home
+        .path
+        .join(truth["sessions"][0]["transcript"].as_str().unwrap());
+    for (tool, arguments, target) in [
+        (
+            "edit",
+            json!({"input": "[src/cart.rs#A1B2]\nPUT 2.=2:"}),
+            json!("cart.rs"),
+        ),
+        ("edit", json!({"input": "a secret #1"}), json!(null)),
+        (
+            "read",
+            json!({"path": "@shop.db:users?where=name='bob'"}),
+            json!("shop.db"),
+        ),
+    ] {
+        let content =
+            json!([{"type": "toolCall", "id": "a", "name": tool, "arguments": arguments}]);
+        let message = json!({"role": "assistant", "stopReason": "toolUse", "content": content});
+        append(
+            &transcript,
+            &[json!({"type": "message", "timestamp": ago(0), "message": message})],
+        );
+        assert_eq!(rows(&home)[0]["activity"]["target"], target);
+    }
 }

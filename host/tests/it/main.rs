@@ -1,6 +1,8 @@
 //! Tests of the real binary, each in a scratch home with its own fake Discord.
 
 #[cfg(target_os = "linux")]
+mod agent_suite;
+#[cfg(target_os = "linux")]
 mod agents;
 mod config;
 #[cfg(unix)]

@@ -126,6 +126,7 @@ fn check(name: &str, expected: &Value, status: &Value) {
             threads
                 .iter()
                 .filter(|child| child["role"] == "subagent" && child["parent"] == thread["id"])
+                .filter(|child| child["final_activity"]["kind"] != "waiting")
                 .count(),
             "{name}"
         );

@@ -45,9 +45,10 @@ fn a_session_resumed_from_an_old_folder_is_found_with_its_old_subagents() {
     root.age = 0;
     root.start();
     let status = home.await_status(TOTAL, 300);
+    // They are billed, and no longer at work.
     assert_eq!(
         (&status["sessions"][0]["subagents"], &status["sessions"][1]),
-        (&json!(2), &Value::Null)
+        (&json!(0), &Value::Null)
     );
     assert!(
         status["card"]["started_at"]
@@ -468,4 +469,71 @@ fn a_command_that_a_killed_codex_left_is_not_running_once_another_resumes() {
         home.await_status("/sessions/0/activity/kind", "waiting")["sessions"][0]["liveness"],
         "live"
     );
+}
+
+#[test]
+fn spark_on_another_plan_than_pro_is_noted() {
+    for (plan, notes) in [("plus", 1), ("pro", 0)] {
+        let home = Home::new();
+        Rollout::new(&home, "shop")
+            .line("turn_context", json!({"model": "gpt-5.3-codex-spark"}))
+            .limits(json!({"plan_type": plan}));
+        assert_eq!(home.get("/notes").as_array().unwrap().len(), notes);
+    }
+}
+
+#[test]
+fn a_session_shows_only_its_own_accounts_plan_and_limits() {
+    let home = Home::with(json!({"privacy": {"projects": [{"path": "/clients", "mode": "hide"}]}}))
+        .extended();
+    Rollout::with(&home.codex, 5, json!({"cwd": home.path.join("bin")})).respond();
+    Rollout::with(
+        &home.path.join(".codex-work"),
+        0,
+        json!({"cwd": "/clients/initech"}),
+    )
+    .limits(json!({"plan_type": "enterprise", "primary": {"used_percent": 97}}));
+    let status = home.status();
+    assert!(
+        status["card"]["state"]
+            .as_str()
+            .unwrap()
+            .ends_with("| Pro • $0.18 • 21.2K tok • Ctx 96% • 5h 88% • 7d 66%")
+    );
+    assert_eq!(
+        [&status["plan"]["id"], &status["accounts"][1]["plan"]["id"]],
+        ["pro", "enterprise"]
+    );
+    assert_eq!(
+        status["sessions"][0]["account"],
+        status["accounts"][1]["id"]
+    );
+    home.configure(json!({}));
+    assert_eq!(
+        home.ok(&["status", "--format", "{project} {plan} {limit_5h}"]),
+        "initech Enterprise 5h 3%\n"
+    );
+}
+
+#[test]
+fn a_surface_goes_by_whole_words_and_sessions_in_a_deleted_folder_keep_their_own_branches() {
+    let home = Home::new();
+    for (age, originator, source) in [
+        (1, "ws-client", json!("vscode")),
+        (2, "codex_vscode", json!(null)),
+    ] {
+        Rollout::with(
+            &home.codex,
+            age,
+            json!({"originator": originator, "source": source, "git": {"branch": originator}}),
+        );
+    }
+    let sessions = home.get("/sessions");
+    let seen: Vec<_> = sessions
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|own| [&own["surface"], &own["branch"]])
+        .collect();
+    assert_eq!(seen, [["ide", "ws-client"], ["ide", "codex_vscode"]]);
 }

@@ -202,3 +202,19 @@ fn tailscale_is_asked_only_when_turned_on() {
         [&json!("build"), &Value::Null]
     );
 }
+
+#[test]
+fn an_agent_that_only_a_newer_host_knows_gets_a_row() {
+    let (local, remote) = pair(json!({}));
+    let row = json!([{"id": "x", "provider": "future", "state": "active", "cwd": "/a/b"}]);
+    remote.script(
+        "codex-discord-presence",
+        &format!("[ $2 = --json-v3 ] && echo '{row}' && sleep 30"),
+    );
+    let _running = local.start(&[]);
+    local.await_status("/sessions/0/provider", "future");
+    assert_eq!(
+        local.json(&["sessions", "--json-v2", "--remote"]),
+        json!([])
+    );
+}

@@ -1,4 +1,6 @@
 pub mod discord;
+#[cfg(target_os = "linux")]
+pub mod recording;
 pub mod rollout;
 
 use std::fs;
