@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::{SignedDuration, Timestamp};
 use kit::compat::CODEX;
 use kit::label;
 use plugins_api::config::{OpenAiPlan, PlanMode};
@@ -33,7 +34,7 @@ pub fn accounts<'a>(
     let account = |claims: Vec<&AccountClaim>| Account {
         id: claims[0].id.clone(),
         provider: claims[0].provider.clone(),
-        plan: plan(&claims, setting, earlier),
+        plan: plan(&claims, setting, earlier, clock.now),
         limits: limits(claims.iter().flat_map(|claim| &claim.limits), clock),
     };
     by_id.into_values().map(account).collect()
@@ -58,37 +59,61 @@ pub fn codex_account_in_use<'a>(
         .or_else(|| of_codex().max_by_key(recency))
 }
 
-/// The global bucket if it has a window that has not reset, else the newest other one.
+/// The global bucket if it has a window that has not reset, else the newest other one, else the credits alone.
 fn limits<'a>(readings: impl Iterator<Item = &'a Limits>, clock: &Clock) -> Option<Limits> {
+    /// Readings this close are of one state of the account.
+    const SAME_MOMENT: SignedDuration = SignedDuration::from_mins(5);
+    let freshness = |limits: &&Limits| {
+        (
+            !is_far_ahead(limits.observed_at, clock.now),
+            limits.observed_at,
+        )
+    };
+    let (bare, with_windows): (Vec<&Limits>, Vec<_>) =
+        readings.partition(|reading| reading.windows.is_empty());
+    let bare = bare
+        .into_iter()
+        .max_by_key(freshness)
+        .filter(|bare| freshness(bare).0);
     let mut newest: BTreeMap<&str, &Limits> = BTreeMap::new();
-    for reading in readings {
+    for reading in with_windows {
         let known = newest.entry(&reading.limit_id).or_insert(reading);
-        *known = std::cmp::max_by_key(*known, reading, |limits| {
-            (
-                !is_far_ahead(limits.observed_at, clock.now),
-                limits.observed_at,
-            )
-        });
+        *known = std::cmp::max_by_key(*known, reading, freshness);
     }
     let current = newest.into_values().cloned().filter_map(|mut limits| {
+        // An account that has run out reports no windows, and what they had left before is no longer true.
+        if bare
+            .is_some_and(|bare| bare.observed_at.duration_since(limits.observed_at) > SAME_MOMENT)
+        {
+            limits.windows.retain(|window| window.left_percent == 0);
+        }
         limits
             .windows
             .retain(|window| window.resets_at.is_none_or(|reset| clock.before(reset)));
         (!limits.windows.is_empty()).then_some(limits)
     });
-    current.max_by_key(|limits| (limits.scope == Scope::Global, limits.observed_at))
+    let has_credits = |limits: &&Limits| {
+        limits
+            .credits
+            .as_ref()
+            .is_some_and(|credits| credits.label().is_some())
+    };
+    current
+        .max_by_key(|limits| (limits.scope == Scope::Global, limits.observed_at))
+        .or_else(|| bare.filter(has_credits).cloned())
 }
 
 fn plan(
     claims: &[&AccountClaim],
     setting: &OpenAiPlan,
     earlier: &mut EarlierPlans,
+    now: Timestamp,
 ) -> Option<Plan> {
     let account = claims.first()?;
     let seen = claims
         .iter()
         .filter_map(|claim| claim.plan.as_ref())
-        .max_by_key(|signal| signal.weight());
+        .max_by_key(|signal| signal.weight(now));
     if let Some(seen) = seen {
         earlier.insert(
             account.id.clone(),

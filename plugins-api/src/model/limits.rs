@@ -116,9 +116,14 @@ pub struct PlanSignal {
 }
 
 impl PlanSignal {
-    /// The better signal has the greater key: the global bucket's, then the newer.
-    pub fn weight(&self) -> (bool, Timestamp) {
-        (self.scope == Scope::Global, self.observed_at)
+    /// The better signal has the greater key: one that is not from before the clock was set back, then the global
+    /// bucket's, then the newer.
+    pub fn weight(&self, now: Timestamp) -> impl Ord + use<> {
+        (
+            !crate::is_far_ahead(self.observed_at, now),
+            self.scope == Scope::Global,
+            self.observed_at,
+        )
     }
 }
 

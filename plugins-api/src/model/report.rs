@@ -31,7 +31,7 @@ pub struct Report {
 pub struct AccountClaim {
     pub id: AccountId,
     pub provider: AgentId,
-    /// The newest reading with a window, for each limit id.
+    /// The newest readings for each limit id: with windows, and with credits alone.
     pub limits: Vec<Limits>,
     pub plan: Option<PlanSignal>,
     /// Whether a session that never recorded its tier is labelled fast.

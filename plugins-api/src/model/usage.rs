@@ -97,8 +97,7 @@ pub enum Tier {
     Other,
 }
 
-/// The request sizes, in input tokens, above which some model's rates change. The usage store keeps the step that a
-/// request passed, and not its size.
+/// The request sizes, in input tokens, above which some model's rates change.
 pub const SIZE_STEPS: [u64; 6] = [32_000, 100_000, 128_000, 200_000, 256_000, 272_000];
 
 /// One billed response.
@@ -228,6 +227,7 @@ pub struct ContextUse {
 impl ContextUse {
     /// `baseline` is the part of the window that the agent does not count as the user's to spend.
     pub fn new(used: u64, window: Option<u64>, baseline: u64) -> Self {
+        let baseline = if window > Some(baseline) { baseline } else { 0 };
         let left = |window: u64| {
             100.0 * window.saturating_sub(used) as f64 / window.saturating_sub(baseline) as f64
         };

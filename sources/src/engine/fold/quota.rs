@@ -26,11 +26,10 @@ impl Quota {
         let freshness =
             |limits: &Limits| (!is_far_ahead(limits.observed_at, now), limits.observed_at);
         let room = self.limits.len() < MOST_BUCKETS || offered.scope == Scope::Global;
-        match self
-            .limits
-            .iter_mut()
-            .find(|known| known.limit_id == offered.limit_id)
-        {
+        match self.limits.iter_mut().find(|known| {
+            known.limit_id == offered.limit_id
+                && known.windows.is_empty() == offered.windows.is_empty()
+        }) {
             Some(known) if freshness(known) <= freshness(offered) => known.clone_from(offered),
             None if room => self.limits.push(offered.clone()),
             _ => {}
@@ -38,10 +37,11 @@ impl Quota {
     }
 
     pub fn offer_plan(&mut self, offered: &PlanSignal) {
+        let now = Timestamp::now();
         if self
             .plan
             .as_ref()
-            .is_none_or(|known| known.weight() <= offered.weight())
+            .is_none_or(|known| known.weight(now) <= offered.weight(now))
         {
             self.plan = Some(offered.clone());
         }

@@ -4,11 +4,12 @@ use jiff::Timestamp;
 use kit::text;
 use plugins_api::{Credits, Emit, Event, GLOBAL_LIMIT, Limits, PlanSignal, Scope, Window};
 
-use super::record::{RateLimits, RateWindow};
+use super::record::{MonthlyCap, RateLimits, RateWindow};
 
 /// Only files from before `window_minutes` need a window's position to say how long it is.
 const PRIMARY_MINUTES: u32 = 300;
 const SECONDARY_MINUTES: u32 = 10_080;
+const MONTH_MINUTES: u32 = 43_200;
 
 pub fn read(reading: RateLimits, observed_at: Timestamp, emit: Emit<'_>) {
     let limit_id = text::name(reading.limit_id.as_deref().unwrap_or(GLOBAL_LIMIT));
@@ -27,10 +28,14 @@ pub fn read(reading: RateLimits, observed_at: Timestamp, emit: Emit<'_>) {
     }
     let primary = reading.primary.map(|own| window(own, PRIMARY_MINUTES));
     let secondary = reading.secondary.map(|own| window(own, SECONDARY_MINUTES));
-    let mut windows: Vec<_> = primary.into_iter().chain(secondary).collect();
+    let mut windows: Vec<_> = primary
+        .into_iter()
+        .chain(secondary)
+        .chain(reading.individual_limit.and_then(cap))
+        .collect();
     windows.sort_by_key(|window| window.minutes);
-    // An API key gets a reading without windows, which must not displace a real one.
-    if windows.is_empty() {
+    // An API key gets a reading with nothing in it.
+    if windows.is_empty() && reading.credits.is_none() {
         return;
     }
     let clean = |credits: Credits| Credits {
@@ -55,4 +60,16 @@ fn window(window: RateWindow, usual_minutes: u32) -> Window {
             .resets_at
             .and_then(|seconds| Timestamp::from_second(seconds).ok()),
     }
+}
+
+fn cap(cap: MonthlyCap) -> Option<Window> {
+    let used_percent = 100.0 - cap.remaining_percent?;
+    Some(window(
+        RateWindow {
+            used_percent,
+            window_minutes: None,
+            resets_at: cap.resets_at,
+        },
+        MONTH_MINUTES,
+    ))
 }

@@ -188,7 +188,15 @@ pub struct RateLimits {
     pub primary: Option<RateWindow>,
     pub secondary: Option<RateWindow>,
     pub credits: Option<Credits>,
+    pub individual_limit: Option<MonthlyCap>,
     pub plan_type: Option<String>,
+}
+
+/// What a workspace allows one member to spend.
+#[derive(Deserialize)]
+pub struct MonthlyCap {
+    pub remaining_percent: Option<f64>,
+    pub resets_at: Option<i64>,
 }
 
 #[derive(Deserialize)]
