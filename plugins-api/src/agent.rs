@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{AgentId, Check, Context, Emit, ProcessInfo, Surface};
@@ -68,6 +69,7 @@ pub trait Agent {
     /// Every log on this machine, live or ended, subagents' included.
     fn history(&mut self) -> History;
 
+    /// May be asked of another instance than the one that listed the log.
     fn reader(&mut self, log: &Log, purpose: Purpose) -> Reader;
 
     /// What is wrong with the agent's files as of the last look, for `status` and `doctor`.
@@ -255,7 +257,7 @@ pub struct Line<'a> {
 }
 
 /// A line that is not what its agent writes.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Damage {
     pub offset: u64,
     /// Never quotes the line.

@@ -537,3 +537,74 @@ fn a_surface_goes_by_whole_words_and_sessions_in_a_deleted_folder_keep_their_own
         .collect();
     assert_eq!(seen, [["ide", "ws-client"], ["ide", "codex_vscode"]]);
 }
+
+#[test]
+fn a_subagent_that_was_archived_or_compressed_is_still_billed() {
+    let home = Home::new();
+    let mut parent = Rollout::new(&home, "shop");
+    parent.record("gpt-5.5", 100, 0);
+    let [archived, compressed] = [(); 2].map(|()| {
+        let mut child = Rollout::with(&home.codex, 0, json!({"parent_thread_id": parent.id}));
+        child.record("gpt-5.5", 100, 0).finish();
+        child.path
+    });
+    let running = home.start(&[]);
+    home.await_status(TOTAL, 300);
+    let read = |path| std::fs::read(path).unwrap();
+    write(
+        home.codex
+            .join("archived_sessions")
+            .join(archived.file_name().unwrap()),
+        read(&archived),
+    );
+    let packed = ruzstd::encoding::compress_to_vec(
+        &read(&compressed)[..],
+        ruzstd::encoding::CompressionLevel::Fastest,
+    );
+    write(compressed.with_extension("jsonl.zst"), packed);
+    [&archived, &compressed]
+        .iter()
+        .for_each(|path| std::fs::remove_file(path).unwrap());
+    parent.record("gpt-5.5", 1, 0);
+    home.await_status(TOTAL, 301);
+    drop(running);
+    assert_eq!(home.get(TOTAL), 301);
+}
+
+#[test]
+fn limits_without_windows_are_shown_and_void_older_ones() {
+    let home = Home::new();
+    let mut earlier = Rollout::with(&home.codex, 7200, json!({}));
+    earlier.respond();
+    set_modified(&earlier.path, ago(7200));
+    let mut rollout = Rollout::new(&home, "shop");
+    let shown = || home.ok(&["status", "--format", "{limits} {credits}"]);
+    assert_eq!(shown(), "5h 88% • 7d 66%\n");
+    let bare = |credits: Value| json!({"primary": null, "secondary": null, "credits": credits});
+    rollout.age = 1000;
+    rollout.limits(json!({})).age = 0;
+    rollout.limits(bare(json!({"has_credits": false})));
+    assert_eq!(shown(), "\n");
+    rollout.limits(bare(json!({"has_credits": true, "balance": "12.5"})));
+    assert_eq!(shown(), "12.5 credits\n");
+    rollout.limits(
+        json!({"primary": null, "secondary": null, "individual_limit": {"remaining_percent": 5}}),
+    );
+    assert_eq!(shown(), "30d 5%\n");
+}
+
+#[test]
+fn a_tiny_window_fills_a_future_plan_yields_and_a_padded_model_keeps_its_price() {
+    let home = Home::new();
+    Rollout::with(&home.codex, -7200, json!({})).limits(json!({"plan_type": "free"}));
+    let mut rollout = Rollout::new(&home, "tiny");
+    rollout.limits(json!({})).line(
+        "event_msg",
+        json!({"type": "task_started", "model_context_window": 8000}),
+    );
+    (0..300).for_each(|_| _ = rollout.record("gpt-5.5 ", 6000, 0));
+    assert_eq!(
+        home.ok(&["status", "--format", "{project} {plan} {context} {cost}"]),
+        "tiny Pro 25% $9.00\n"
+    );
+}

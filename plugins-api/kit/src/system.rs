@@ -20,6 +20,11 @@ pub fn digest(bytes: &[u8]) -> String {
         .collect()
 }
 
+/// A quick digest that is the same in every build and run, for telling ids apart.
+pub fn fingerprint(bytes: impl AsRef<[u8]>) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(bytes.as_ref())
+}
+
 /// `TimeZone::system` lists the whole zone database first, which takes as long as the rest of `status`.
 pub fn local_zone() -> TimeZone {
     let file = variable("TZ")

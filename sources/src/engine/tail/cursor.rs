@@ -2,10 +2,14 @@
 
 use std::fs::File;
 use std::io;
+use std::path::Path;
 
 use kit::files::MIB;
-use plugins_api::{Damage, Line, Span};
+use kit::label;
+use plugins_api::{Check, Damage, Line, Span};
+use serde::{Deserialize, Serialize};
 
+use super::compressed;
 use super::line::{BUFFER, CUT_SHORT, LONGEST_LINE, line_at, read_at, with_line};
 
 pub const HEAD_WINDOW: u64 = 16 << 10;
@@ -31,13 +35,25 @@ pub trait Parser {
 }
 
 /// The lines that were of no use.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Damaged {
     pub count: u64,
     pub first: Option<Damage>,
 }
 
 impl Damaged {
+    pub fn problem(&self, path: &Path) -> Option<Check> {
+        let Damage { offset, cause } = self.first.as_ref()?;
+        let skipped = label::count(self.count, "damaged line");
+        Some(Check::fault(
+            format!(
+                "{}: skipped {skipped}; the first is at byte {offset}: {cause}",
+                path.display()
+            ),
+            "the other lines are counted; totals may be low for this session, and a new session starts clean",
+        ))
+    }
+
     pub fn add(&mut self, damage: Damage) {
         self.count += 1;
         if self
@@ -136,6 +152,14 @@ impl<P: Parser> Cursor<P> {
         Ok(())
     }
 
+    pub fn read_compressed(&mut self, path: &Path) -> io::Result<()> {
+        compressed::for_each_line(path, |line| {
+            if let Err(damage) = parse(&mut self.parser, line) {
+                self.damaged.add(damage);
+            }
+        })
+    }
+
     /// `piece` is the file from the offset `from` on.
     fn take_lines(&mut self, file: &File, piece: &[u8], from: u64, until: u64) {
         for newline in memchr::memchr_iter(b'\n', piece) {
@@ -145,11 +169,6 @@ impl<P: Parser> Cursor<P> {
             };
             let result = if std::mem::take(&mut self.is_mid_line) {
                 Ok(())
-            } else if span.length > LONGEST_LINE {
-                Err(Damage {
-                    offset: span.offset,
-                    cause: "it is over 64 MiB".into(),
-                })
             } else if let Some(start) = span.offset.checked_sub(from) {
                 parse(
                     &mut self.parser,
@@ -169,8 +188,10 @@ impl<P: Parser> Cursor<P> {
     }
 }
 
-pub fn parse(parser: &mut impl Parser, line: &Line<'_>) -> Result<(), Damage> {
-    if line.bytes.is_empty() {
+fn parse(parser: &mut impl Parser, line: &Line<'_>) -> Result<(), Damage> {
+    if line.span.length > LONGEST_LINE {
+        Err(line.damage("it is over 64 MiB"))
+    } else if line.bytes.is_empty() {
         Ok(())
     } else if line.is_whole && !line.bytes.ends_with(b"}") {
         Err(line.damage(CUT_SHORT))

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, Read};
-use std::path::Path;
 
 use kit::files;
 use memchr::memmem::Finder;
@@ -115,17 +114,6 @@ pub fn with_line<T>(
         cause: error.to_string(),
     })?;
     read(&line_at(&bytes[..length], span, file))
-}
-
-/// The JSON values at the start of a file, one after another, within a bound on bytes.
-pub fn first_line<T: DeserializeOwned>(path: &Path, accept: impl Fn(&T) -> bool) -> Option<T> {
-    let file = BufReader::new(files::open(path).ok()?.take(BUFFER as u64));
-    // OMP puts a title before its header, so the second line counts too.
-    serde_json::Deserializer::from_reader(file)
-        .into_iter()
-        .take(2)
-        .map_while(Result::ok)
-        .find(accept)
 }
 
 /// The complete lines of a file, last first.

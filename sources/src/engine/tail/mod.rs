@@ -5,18 +5,33 @@
 //! budget for is first previewed, from its head and tail, and counted in slices on later calls.
 
 mod abridge;
+mod compressed;
 mod cursor;
 mod line;
 
+use std::fs;
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
-pub use cursor::Parser;
-use cursor::{Cursor, HEAD_WINDOW, TAIL_WINDOWS};
+pub use compressed::{is_compressed, open_unpacked, plain_name};
+pub use cursor::{Cursor, Damaged, Parser, mark_before};
+use cursor::{HEAD_WINDOW, TAIL_WINDOWS};
 use kit::files::{self, MIB};
-use kit::label;
-pub use line::{ParseLine, first_line, last_lines, read_at, with_line};
+use line::BUFFER;
+pub use line::{ParseLine, last_lines, with_line};
 use plugins_api::{Check, Depth, Stamp};
+use serde::de::DeserializeOwned;
+
+/// The JSON values at the start of a file, one after another, within a bound on bytes.
+pub fn first_line<T: DeserializeOwned>(path: &Path, accept: impl Fn(&T) -> bool) -> Option<T> {
+    let file = BufReader::new(open_unpacked(path).ok()?.take(BUFFER as u64));
+    // OMP puts a title before its header, so the second line counts too.
+    serde_json::Deserializer::from_reader(file)
+        .into_iter()
+        .take(2)
+        .map_while(Result::ok)
+        .find(accept)
+}
 
 /// How many more bytes one report may spend on counting. A source's first report is small, to be quick.
 pub struct Budget(u64);
@@ -101,6 +116,11 @@ impl<P: Parser> Tail<P> {
         if !changed && (self.is_exact() || budget.0 == 0) {
             return Ok(false);
         }
+        if is_compressed(&self.path) {
+            self.exact = Cursor::new((self.new_parser)());
+            self.exact.read_compressed(&self.path)?;
+            return Ok(true);
+        }
         let file = files::open(&self.path)?;
         let newest = self.preview.as_ref().unwrap_or(&self.exact);
         let was_replaced = old.is_some_and(|old| old.inode != stamp.inode || old.size > size);
@@ -131,15 +151,7 @@ impl<P: Parser> Tail<P> {
                 "make it readable by your user",
             ));
         }
-        let first = self.exact.damaged.first.as_ref()?;
-        let skipped = label::count(self.exact.damaged.count, "damaged line");
-        Some(Check::fault(
-            format!(
-                "{path}: skipped {skipped}; the first is at byte {}: {}",
-                first.offset, first.cause
-            ),
-            "the other lines are counted; totals may be low for this session, and a new session starts clean",
-        ))
+        self.exact.damaged.problem(&self.path)
     }
 }
 

@@ -12,7 +12,7 @@ use super::reader::RolloutReader;
 use super::record::{Header, surface};
 use crate::agents::codex::claim_for;
 use crate::engine::fold::{Folded, Repeats, Subagent, Thread, Threads};
-use crate::engine::tail::Tail;
+use crate::engine::tail::{Tail, is_compressed};
 
 /// 95% of 272,000, which is what Codex gives a model that it does not know.
 const USUAL_WINDOW: u64 = 258_400;
@@ -27,8 +27,14 @@ const RESUME_SLACK: SignedDuration = SignedDuration::from_secs(10);
 pub type RolloutTail = Tail<Folded<RolloutReader>>;
 
 pub fn tail_of(path: PathBuf) -> RolloutTail {
-    Tail::new(path, || Folded {
-        reader: Box::new(RolloutReader::new(Purpose::Everything)),
+    // A compressed file is long finished, and none of its lines can be gone back to.
+    let purpose = if is_compressed(&path) {
+        Purpose::Usage
+    } else {
+        Purpose::Everything
+    };
+    Tail::new(path, move || Folded {
+        reader: Box::new(RolloutReader::new(purpose)),
         thread: Thread::new(Repeats::Nearby),
     })
 }
@@ -66,7 +72,7 @@ impl File {
             .or_else(|| thread_in_name(self.tail.path()))
     }
 
-    fn is_helper(&self) -> bool {
+    pub fn is_helper(&self) -> bool {
         self.header().is_some_and(Header::is_helper)
     }
 
@@ -203,6 +209,7 @@ fn subagent<'a>(helper: &'a File, parent: &File, locks: Option<&Locks>) -> Optio
     let is_gone = match locks.map(|locks| locks.of(id)) {
         Some(Lock::Held(_)) => false,
         Some(Lock::Abandoned) => true,
+        _ if helper.tail.is_missing() => true,
         _ => last_step < parent.state().turn.started_at,
     };
     Some(Subagent {

@@ -11,15 +11,15 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
-use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use kit::files;
 
 use super::line::classify;
-use crate::engine::tail::{last_lines, with_line};
+use crate::engine::tail::{last_lines, plain_name, with_line};
 
 /// How long a session may have been open, with a frozen mtime, and still be found by the first look.
 const FROZEN_FOR: Duration = Duration::from_secs(7 * 86_400);
+const KEPT_NEWEST: usize = 16;
 const DEEPEST: usize = 6;
 
 pub fn is_rollout(name: &OsStr) -> bool {
@@ -28,9 +28,8 @@ pub fn is_rollout(name: &OsStr) -> bool {
 
 /// The thread id in `rollout-<time>-<id>.jsonl` or `rollout-<time>-<id>_<other>.jsonl`.
 pub fn thread_in_name(path: &Path) -> Option<&str> {
-    path.file_stem()?
-        .to_str()?
-        .get("rollout-2027-01-02T15-56-05-".len()..)?
+    let stem = plain_name(path.file_name()?.to_str()?).strip_suffix(".jsonl")?;
+    stem.get("rollout-2027-01-02T15-56-05-".len()..)?
         .split('_')
         .next()
 }
@@ -93,9 +92,9 @@ pub struct History {
     credit: i64,
     /// Files that deserve a look at their last line.
     pub suspects: BTreeSet<PathBuf>,
-    pub newest: Option<(SystemTime, PathBuf)>,
+    /// The few that were modified last, oldest first.
+    pub newest: BTreeSet<(SystemTime, PathBuf)>,
     pub errors: BTreeMap<PathBuf, io::Error>,
-    pub saw_compressed: bool,
 }
 
 /// Says whether a file of this name is already followed.
@@ -111,9 +110,8 @@ impl History {
             hasher: RandomState::new(),
             credit: 0,
             suspects: BTreeSet::new(),
-            newest: None,
+            newest: BTreeSet::new(),
             errors: BTreeMap::new(),
-            saw_compressed: false,
         }
     }
 
@@ -213,7 +211,6 @@ impl History {
                 continue;
             };
             if !is_rollout(&name) {
-                self.saw_compressed |= name.as_encoded_bytes().ends_with(b".jsonl.zst");
                 if kind.is_dir() || kind.is_symlink() && entry.path().is_dir() {
                     content.folders.push(entry.path());
                 }
@@ -232,12 +229,16 @@ impl History {
                 continue;
             };
             let modified = metadata.modified().unwrap_or(recent_since);
-            if self
-                .newest
-                .as_ref()
-                .is_none_or(|(newest, _)| modified > *newest)
+            if self.newest.len() < KEPT_NEWEST
+                || self
+                    .newest
+                    .first()
+                    .is_some_and(|(oldest, _)| modified > *oldest)
             {
-                self.newest = Some((modified, entry.path()));
+                self.newest.insert((modified, entry.path()));
+                if self.newest.len() > KEPT_NEWEST {
+                    self.newest.pop_first();
+                }
             }
             let is_recent = modified >= recent_since;
             content.seen.fingerprint ^= self.hasher.hash_one((&name, metadata.len()));
@@ -248,28 +249,29 @@ impl History {
         content
     }
 
-    /// The rollouts that can have been created at or after `since`, oldest first.
-    pub fn created_since(&self, since: Option<Timestamp>) -> impl Iterator<Item = PathBuf> + use<> {
-        // Folders are named by local date, in whatever zone the machine was in.
-        let day = since.and_then(|since| since.checked_sub(SignedDuration::from_hours(13)).ok());
-        let first = day.map(|day| {
-            day.to_zoned_datetime(TimeZone::UTC)
-                .strftime("%Y/%m/%d")
-                .to_string()
-        });
-        let first = self.root.join(first.unwrap_or_default());
-        let folders: Vec<_> = self
+    /// The rollouts here and in `archive` that can have been created at or after `since`, oldest first.
+    pub fn created_since(&self, since: Option<Timestamp>, archive: &Path) -> Vec<PathBuf> {
+        // Folders and files are named by local date, in whatever zone the machine was in.
+        let earliest =
+            since.and_then(|since| since.checked_sub(SignedDuration::from_hours(13)).ok());
+        let day = |format| {
+            earliest
+                .map(|day| day.strftime(format).to_string())
+                .unwrap_or_default()
+        };
+        let (first_folder, first_name) = (self.root.join(day("%Y/%m/%d")), day("rollout-%Y-%m-%d"));
+        let folders = self
             .folders
             .keys()
-            .filter(|path| **path >= first || **path == self.root)
-            .cloned()
+            .filter(|path| **path >= first_folder || **path == self.root);
+        let archived =
+            files::list(archive).filter(|path| path.file_name() >= Some(first_name.as_ref()));
+        let mut paths: Vec<_> = folders
+            .flat_map(|folder| files::list(folder))
+            .chain(archived)
             .collect();
-        folders.into_iter().flat_map(|folder| {
-            let mut paths: Vec<_> = files::list(&folder)
-                .filter(|path| path.file_name().is_some_and(is_rollout))
-                .collect();
-            paths.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-            paths
-        })
+        paths.retain(|path| thread_in_name(path).is_some());
+        paths.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
+        paths
     }
 }

@@ -22,7 +22,7 @@ use super::locks::{self, Lock, Locks};
 use super::reader::RolloutReader;
 use crate::agents::codex::{ID, claim_for};
 use crate::engine::fold::Quota;
-use crate::engine::tail::Budget;
+use crate::engine::tail::{Budget, plain_name};
 
 /// How many old files the slow round looks at each time: as a net under events, in their stead, and in their
 /// stead on a slow mount.
@@ -100,10 +100,6 @@ impl Home {
         self.files.values().map(File::reader)
     }
 
-    pub fn has_compressed_files(&self) -> bool {
-        self.history.saw_compressed
-    }
-
     /// Looks at what `changes` points to, and adds this home's part to the report.
     pub fn read(&mut self, changes: &Changes, watching: Watching, report: &mut Report) {
         let now = Timestamp::now();
@@ -147,12 +143,18 @@ impl Home {
                 grown.extend(file.thread().map(String::from));
             }
         }
-        self.files.retain(|_, file| !file.tail.is_missing());
+        // A helper that was archived or compressed was still billed.
+        self.files
+            .retain(|_, file| !file.tail.is_missing() || file.is_helper());
         grown
     }
 
     fn search(&mut self, changes: &Changes, watching: Watching) {
-        let followed = &|name: &OsString| self.files.contains_key(name);
+        let followed = &|name: &OsString| {
+            self.files
+                .get(name)
+                .is_some_and(|file| !file.tail.is_missing())
+        };
         if self.is_first_read || changes.lost {
             return self.history.sweep_all(followed);
         }
@@ -198,7 +200,7 @@ impl Home {
 
     fn follow(&mut self, path: PathBuf, now: Timestamp) {
         log::debug!("codex: following {}", path.display());
-        let name = path.file_name().unwrap_or_default().to_owned();
+        let name = key_of(&path);
         let mut tail = tail_of(path);
         tail.refresh(&mut self.budget);
         self.files.insert(
@@ -235,27 +237,36 @@ impl Home {
                 .flat_map(Locks::open)
                 .map(String::as_str)
                 .collect();
-            let is_followed = |path: &Path| follows(&self.files, path);
-            let Some(found) = self.kin.next(
-                &families(self.files.values()),
-                &open,
-                &self.history,
-                is_followed,
-            ) else {
+            let unfollowed_since = |since| {
+                let mut paths = self.history.created_since(since, &self.location.archive());
+                paths.retain(|path| !follows(&self.files, path));
+                paths
+            };
+            let Some(found) =
+                self.kin
+                    .next(&families(self.files.values()), &open, unfollowed_since)
+            else {
                 return;
             };
             for path in found {
-                self.follow(path, now);
+                // For a moment, a file is there both plain and compressed.
+                if !follows(&self.files, &path) {
+                    self.follow(path, now);
+                }
             }
         }
     }
 
-    /// Limits outlast the session that saw them, so the end of the last session is worth one look.
+    /// Limits outlast the session that saw them, so the end of the last session that had a response is worth a look.
     fn recall_limits(&mut self) {
-        if let Some((_, path)) = self.history.newest.clone() {
-            let mut tail = tail_of(path);
+        for (_, path) in self.history.newest.iter().rev() {
+            let mut tail = tail_of(path.clone());
             tail.refresh(&mut { Budget::NOTHING });
-            self.quota.absorb(&tail.parser().thread.quota);
+            let thread = &tail.parser().thread;
+            self.quota.absorb(&thread.quota);
+            if !thread.bills.is_empty() || !self.quota.limits.is_empty() {
+                return;
+            }
         }
     }
 
@@ -314,7 +325,8 @@ impl Home {
                     .iter()
                     .map(|file| (file.tail.path().into(), retention)),
             );
-            if retention != Retention::Count {
+            let is_archived = |file: &File| file.tail.path().starts_with(self.location.archive());
+            if retention != Retention::Count || family.own().next_back().is_some_and(is_archived) {
                 log::debug!("codex: {} is not listed: it has ended", family.root);
             } else if let Some(claim) = family.claim(self.locks.as_ref()) {
                 report.sessions.push(Claim {
@@ -392,9 +404,14 @@ impl Home {
     }
 }
 
+fn key_of(path: &Path) -> OsString {
+    plain_name(&path.file_name().unwrap_or_default().to_string_lossy()).into()
+}
+
 fn follows(files: &BTreeMap<OsString, File>, path: &Path) -> bool {
-    path.file_name()
-        .is_some_and(|name| files.contains_key(name))
+    files
+        .get(&key_of(path))
+        .is_some_and(|file| !file.tail.is_missing())
 }
 
 fn folder(family: &Family<'_>, folders: &mut Folders) -> Option<Folder> {

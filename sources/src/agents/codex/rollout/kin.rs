@@ -1,15 +1,15 @@
 //! Finds the silent files that belong with the followed ones: open threads, roots, rewinds and helpers.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use kit::files;
 
 use super::family::Family;
-use super::history::{History, birth, thread_in_name};
+use super::history::{birth, thread_in_name};
 use super::record::{Envelope, Header};
-use crate::engine::tail::{first_line, read_at};
+use crate::engine::tail::{first_line, open_unpacked};
 
 /// Remembers what has been searched for, so that each search is made once.
 #[derive(Default)]
@@ -26,8 +26,7 @@ impl KinSearch {
         &mut self,
         families: &[Family<'_>],
         open: &BTreeSet<&str>,
-        history: &History,
-        is_followed: impl Fn(&Path) -> bool,
+        unfollowed_since: impl Fn(Option<Timestamp>) -> Vec<PathBuf>,
     ) -> Option<Vec<PathBuf>> {
         let roots: BTreeMap<&str, Option<Timestamp>> = families
             .iter()
@@ -56,9 +55,9 @@ impl KinSearch {
                 || adopt_helper(path, &mut parents)
         };
         Some(
-            history
-                .created_since(since)
-                .filter(|path| !is_followed(path) && belongs(path))
+            unfollowed_since(since)
+                .into_iter()
+                .filter(|path| belongs(path))
                 .collect(),
         )
     }
@@ -97,9 +96,13 @@ fn adopt_helper(path: &Path, parents: &mut BTreeSet<String>) -> bool {
 
 /// A file's header, unless its first bytes show that it is not a helper's.
 fn helper_header(path: &Path) -> Option<Header> {
-    let mut start = [0; 2048];
-    let length = read_at(&files::open(path).ok()?, &mut start, 0).ok()?;
-    let has = |text: &[u8]| memchr::memmem::find(&start[..length], text).is_some();
+    let mut start = Vec::with_capacity(2048);
+    open_unpacked(path)
+        .ok()?
+        .take(2048)
+        .read_to_end(&mut start)
+        .ok()?;
+    let has = |text: &[u8]| memchr::memmem::find(&start, text).is_some();
     if has(br#""source":""#) && !has(b"parent_thread_id") {
         return None;
     }

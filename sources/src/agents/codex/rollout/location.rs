@@ -3,7 +3,11 @@
 use std::path::PathBuf;
 
 use kit::folder::Folders;
-use plugins_api::{AccountId, Mounts};
+use plugins_api::{AccountId, History, Mounts, PastLog};
+
+use super::history::thread_in_name;
+use crate::engine::listing::{Listing, is_json_lines};
+use crate::engine::tail::plain_name;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Location {
@@ -16,6 +20,29 @@ pub struct Location {
 impl Location {
     pub fn sessions(&self) -> PathBuf {
         self.codex_home.join("sessions")
+    }
+
+    pub fn archive(&self) -> PathBuf {
+        self.codex_home.join("archived_sessions")
+    }
+
+    /// Every rollout, archived and compressed ones too.
+    pub fn history(&self) -> History {
+        let mut history = History::default();
+        for folder in [self.sessions(), self.archive()] {
+            let listing = Listing::below(&folder, |name| is_json_lines(plain_name(name)));
+            history.problems.extend(listing.problems);
+            for path in listing.files {
+                let session = thread_in_name(&path).unwrap_or_default().to_owned();
+                history.logs.push(PastLog {
+                    log: path.into(),
+                    session,
+                    folder: None,
+                    revision: None,
+                });
+            }
+        }
+        history
     }
 
     pub fn account(&self) -> AccountId {

@@ -12,7 +12,6 @@ mod reader;
 mod record;
 mod steps;
 
-pub use history::thread_in_name;
 pub use home::{Home, Watching};
 pub use line::LINE_TYPES;
 pub use location::Location;

@@ -273,8 +273,10 @@ impl RolloutReader {
         let model = model
             .or(billing.turn_model.as_deref())
             .or(billing.model.as_deref());
+        // A fork's copies are passed over, so an id need only be the same within a thread.
+        let id = id.map(|id| [billing.thread.as_deref().unwrap_or_default(), id].concat());
         emit(Event::Billed(Billed {
-            id,
+            id: id.as_deref(),
             at,
             model,
             response,
