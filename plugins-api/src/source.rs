@@ -6,7 +6,9 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Approval, Check, Claim, Context, Info, Report, Section, Session, SessionKey};
+use crate::{
+    AgentId, Approval, Check, Claim, Context, History, Info, Report, Section, Session, SessionKey,
+};
 
 /// Something that knows about sessions.
 ///
@@ -25,6 +27,16 @@ pub trait Source {
     /// Runs an action that one of this source's claims offers, and says what happened.
     async fn act(&mut self, _action: &Action) -> Result<String> {
         anyhow::bail!("this source offers no actions")
+    }
+
+    /// Every log that this source could read, live or ended, by agent. Asked of a source that is not running.
+    async fn history(&mut self) -> Result<Vec<(AgentId, History)>> {
+        Ok(Vec::new())
+    }
+
+    /// For a source of other machines: what each prints for `usage --json` with this question.
+    async fn remote_usage(&mut self, _question: &UsageQuestion) -> Vec<RemoteUsage> {
+        Vec::new()
     }
 
     /// Rows for `doctor`, beyond the problems in `report`, which is this source's complete report.
@@ -109,6 +121,17 @@ impl Action {
             && claim.host == self.session.host
             && (claim.key() == self.session || same_process)
     }
+}
+
+pub struct UsageQuestion {
+    /// The value of `TZ` that days are counted in.
+    pub zone: String,
+    pub arguments: Vec<String>,
+}
+
+pub struct RemoteUsage {
+    pub host: String,
+    pub output: Result<Vec<u8>>,
 }
 
 /// Which runs a source belongs to.

@@ -6,3 +6,4 @@ mod engine;
 mod ssh;
 
 pub use agents::codex::roots as codex_roots;
+pub use engine::counting;

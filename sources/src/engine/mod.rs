@@ -1,6 +1,7 @@
 //! What agents share: finding their processes, following their logs, and folding what those say into claims.
 
 pub mod command_line;
+pub mod counting;
 pub mod focus;
 pub mod fold;
 pub mod listing;

@@ -6,15 +6,15 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use kit::folder::{Folders, Recorded};
 use kit::wake::{Changes, Interest, Waker};
 use kit::{label, text};
 use plugins_api::{
-    AccountClaim, AccountId, Action, ActionKind, Agent, AgentPlugin, AgentProcess, Check, Claim,
-    Context, Depth, Kind, Launch, LiveSession, Liveness, Log, Process, Progress, Report, Role,
-    Source, SourcePlugin, Standing, Witness,
+    AccountClaim, AccountId, Action, ActionKind, Agent, AgentId, AgentPlugin, AgentProcess, Check,
+    Claim, Context, Depth, History, Kind, Launch, LiveSession, Liveness, Log, Process, Progress,
+    Report, Role, Source, SourcePlugin, Standing, Witness,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -358,6 +358,17 @@ impl Source for Agents {
 
     async fn act(&mut self, action: &Action) -> Result<String> {
         focus::act(action, &mut self.scanner.table).await
+    }
+
+    async fn history(&mut self) -> Result<Vec<(AgentId, History)>> {
+        ensure!(
+            self.settings.transcripts,
+            "plugins.agents.transcripts is off, so only Codex's new usage is counted"
+        );
+        let agents = self.plugins.iter().zip(&mut self.agents);
+        Ok(agents
+            .map(|(plugin, agent)| (plugin.id.clone(), agent.history()))
+            .collect())
     }
 
     async fn check(&mut self, report: &Report) -> Vec<Check> {

@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use kit::compat::wire::RULES_ON_STDIN;
 use kit::{program, text};
-use plugins_api::Claim;
 use plugins_api::config::FolderRule;
+use plugins_api::{Claim, UsageQuestion};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::Command;
 use tokio::time::{Instant, timeout_at};
@@ -183,6 +183,30 @@ impl Destination {
                 200
             )
         )
+    }
+
+    /// What the host prints for `usage --json`, without its login banner.
+    pub async fn usage(&self, question: &UsageQuestion) -> Result<Vec<u8>> {
+        /// Enough for a first count of many gigabytes.
+        const PATIENCE: Duration = Duration::from_secs(120);
+        let is_safe = |word: &String| is_plain(word.trim_start_matches('-'), "._-:/+,");
+        ensure!(
+            question
+                .arguments
+                .iter()
+                .chain([&question.zone])
+                .all(is_safe),
+            "the time zone has no plain name"
+        );
+        let script = format!(
+            "echo {GREETING}; TZ={} $p usage --json {}",
+            question.zone,
+            question.arguments.join(" ")
+        );
+        let output = program::output(&mut self.run(&script), PATIENCE).await?;
+        let greeting =
+            memchr::memmem::find(&output, GREETING.as_bytes()).context("it gave no answer")?;
+        Ok(output[greeting + GREETING.len()..].to_vec())
     }
 
     pub async fn focus(&self, session: &str) -> Result<String> {

@@ -12,10 +12,12 @@ use std::time::Duration;
 use anyhow::Result;
 use async_trait::async_trait;
 use connection::{Destination, Question};
+use futures_util::future::join_all;
 use kit::wake::until;
 use kit::{label, text};
 use plugins_api::{
-    Action, Check, Claim, Context, Depth, Level, Reach, Report, Source, SourcePlugin,
+    Action, Check, Claim, Context, Depth, Level, Reach, RemoteUsage, Report, Source, SourcePlugin,
+    UsageQuestion,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -263,6 +265,24 @@ impl Source for Ssh {
         Destination::new(&self.command, host)?
             .focus(&action.session.id)
             .await
+    }
+
+    async fn remote_usage(&mut self, question: &UsageQuestion) -> Vec<RemoteUsage> {
+        let config = self.context.config();
+        let mut hosts: Vec<&str> = config
+            .remote
+            .hosts
+            .iter()
+            .map(|known| known.host.as_str())
+            .collect();
+        hosts.sort_by_key(|host| host.to_lowercase());
+        hosts.dedup_by_key(|host| host.to_lowercase());
+        let ask = async |host: &str| Destination::new(&self.command, host)?.usage(question).await;
+        join_all(hosts.into_iter().map(async |host| RemoteUsage {
+            host: host.into(),
+            output: ask(host).await,
+        }))
+        .await
     }
 
     async fn check(&mut self, _: &Report) -> Vec<Check> {

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
+use kit::system::fingerprint;
 use memchr::memmem::{self, Finder};
 use plugins_api::{Billed, Damage, Emit, Event, Line, LineReader, Purpose};
 
 use super::entry::{Entry, Message};
 use super::usage::Usage;
-use crate::engine::fold::digest_of;
 use crate::engine::summary::{Tool, ToolBlocks, without_file};
 use crate::engine::tail::{Budget, ParseLine, Parser, Tail};
 
@@ -166,7 +166,7 @@ impl TranscriptReader {
             return;
         }
         self.describe_model(entry, message.model.as_deref(), &usage, emit);
-        let id = id.map(digest_of);
+        let id = id.map(fingerprint);
         if std::mem::replace(&mut self.last_reply, id) != id {
             // An interrupted call may never get its result.
             emit(Event::CallsDropped);
@@ -230,7 +230,7 @@ impl TranscriptReader {
             Purpose::State => false,
             Purpose::Everything => {
                 self.read_ancestor(origin);
-                id.is_some_and(|id| self.ancestors_replies.contains(&digest_of(id)))
+                id.is_some_and(|id| self.ancestors_replies.contains(&fingerprint(id)))
             }
         }
     }
@@ -260,7 +260,7 @@ impl Parser for ReplyIds {
         if line.may_contain(&ASSISTANT) {
             let entry: Entry = line.parse()?;
             let id = entry.message.and_then(|message| message.id).or(entry.uuid);
-            self.0.extend(id.as_deref().map(digest_of));
+            self.0.extend(id.as_deref().map(fingerprint));
         }
         Ok(())
     }

@@ -1,15 +1,14 @@
-//! Codex as an agent: its terminals' processes, and its history. Its live sessions come from the roots.
+//! Codex as an agent: its terminals' processes, and its reader. Its sessions, live and past, come from the roots.
 
 use std::path::PathBuf;
 
 use plugins_api::{
-    Agent, AgentPlugin, AgentProcess, History, Inspect, Launch, LiveSession, Log, PastLog,
-    ProcessInfo, Purpose, Reader,
+    Agent, AgentPlugin, AgentProcess, History, Inspect, Launch, LiveSession, Log, ProcessInfo,
+    Purpose, Reader,
 };
 
-use super::rollout::{RolloutReader, thread_in_name};
+use super::rollout::RolloutReader;
 use crate::engine::command_line::{CommandLine, is_listed};
-use crate::engine::listing::{Listing, is_json_lines};
 
 const SUBCOMMANDS: &str = "a agents app app-server apply archive cloud completion debug delete doctor exec-server \
     execpolicy features git-credential help login logout mcp mcp-server migrate-nfs-db migrate-rollouts plugin queue \
@@ -23,13 +22,11 @@ inventory::submit! {
         id: super::ID,
         title: "Codex",
         variables: &["CODEX_HOME"],
-        create: |context| Box::new(Codex { home: context.codex_home.clone() }),
+        create: |_| Box::new(Codex),
     }
 }
 
-struct Codex {
-    home: PathBuf,
-}
+struct Codex;
 
 impl Agent for Codex {
     fn may_be_named(&self, name: &str) -> bool {
@@ -73,21 +70,7 @@ impl Agent for Codex {
     }
 
     fn history(&mut self) -> History {
-        let mut history = History::default();
-        for folder in ["sessions", "archived_sessions"] {
-            let listing = Listing::below(&self.home.join(folder), is_json_lines);
-            history.problems.extend(listing.problems);
-            for path in listing.files {
-                let session = thread_in_name(&path).unwrap_or_default().to_owned();
-                history.logs.push(PastLog {
-                    log: path.into(),
-                    session,
-                    folder: None,
-                    revision: None,
-                });
-            }
-        }
-        history
+        History::default()
     }
 
     fn reader(&mut self, _: &Log, purpose: Purpose) -> Reader {

@@ -1,10 +1,10 @@
 //! Counts each response of a log once, with the figures that were written last.
 
 use std::collections::{HashSet, VecDeque};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::rc::Rc;
 
 use jiff::Timestamp;
+use kit::system::fingerprint;
 use kit::text;
 use plugins_api::{Billed, Ledger, Response};
 
@@ -40,11 +40,6 @@ pub struct Bills {
     last_model: Option<Rc<str>>,
 }
 
-/// Stands for a response's id within one run.
-pub fn digest_of(id: &str) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(id)
-}
-
 impl Bills {
     pub fn new(repeats: Repeats) -> Self {
         Self {
@@ -62,7 +57,7 @@ impl Bills {
             self.last_model = billed.model.map(|model| text::name(model).into());
         }
         let (model, response) = (self.last_model.clone(), billed.response);
-        let Some(id) = billed.id.map(digest_of) else {
+        let Some(id) = billed.id.map(fingerprint) else {
             return self.closed.record(model.as_deref(), billed.at, response);
         };
         let mut newest = self.open.iter_mut().rev().take(OPEN_RESPONSES);
@@ -92,7 +87,7 @@ impl Bills {
 
     /// Never counts this response, which another session paid for.
     pub fn disown(&mut self, billed: Billed<'_>) {
-        self.seen.extend(billed.id.map(digest_of));
+        self.seen.extend(billed.id.map(fingerprint));
     }
 
     pub fn has_seen(&self, id: u64) -> bool {

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use std::fs::File;
 
 use bills::Bills;
-pub use bills::{Repeats, digest_of};
+pub use bills::Repeats;
 pub use claim::{Subagent, Threads, Totals};
 use jiff::{SignedDuration, Timestamp};
 use kit::text;

@@ -10,7 +10,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 use kit::wake::{Changes, Interest, Waker};
 use kit::{label, text};
-use plugins_api::{Check, Context, Depth, Report, Source, Timing};
+use plugins_api::{AgentId, Check, Context, Depth, History, Report, Source, Timing};
 
 pub use super::rollout::Location;
 use super::rollout::{Home, VERIFIED_ROLLOUTS, Watching, locks};
@@ -121,6 +121,14 @@ impl Source for RolloutSource {
         focus::act(action, &mut kit::process::Table::new(None)).await
     }
 
+    async fn history(&mut self) -> Result<Vec<(AgentId, History)>> {
+        let locations = self.root.locations().await?;
+        Ok(locations
+            .iter()
+            .map(|location| (super::ID, location.history()))
+            .collect())
+    }
+
     async fn check(&mut self, report: &Report) -> Vec<Check> {
         let mut checks = Vec::new();
         for home in &self.homes {
@@ -133,11 +141,6 @@ impl Source for RolloutSource {
                 checks.push(Check::warning(
                     format!("{shown} does not exist"),
                     "give Codex a first prompt, or set CODEX_HOME",
-                ));
-            }
-            if home.has_compressed_files() {
-                checks.push(Check::info(
-                    "compressed rollouts (.jsonl.zst) are skipped; Codex unpacks one when it is resumed",
                 ));
             }
         }
