@@ -1,6 +1,6 @@
 //! The registered plugins, in a fixed order.
 
-use plugins_api::{Info, SinkPlugin, SourcePlugin, Subcommand};
+use plugins_api::{Context, Info, Reach, SinkPlugin, SourcePlugin, Subcommand};
 
 fn sorted<T: inventory::Collect>(name: fn(&T) -> &'static str) -> Vec<&'static T> {
     let mut all: Vec<_> = inventory::iter::<T>.into_iter().collect();
@@ -10,6 +10,17 @@ fn sorted<T: inventory::Collect>(name: fn(&T) -> &'static str) -> Vec<&'static T
 
 pub fn sources() -> Vec<&'static SourcePlugin> {
     sorted(|plugin| plugin.info.name)
+}
+
+/// Those of one reach that apply here and are not turned off.
+pub fn sources_on(context: &Context, reach: Reach) -> Vec<&'static SourcePlugin> {
+    let mut sources = sources();
+    sources.retain(|plugin| plugin.reach == reach && is_on(plugin, context));
+    sources
+}
+
+pub fn is_on(plugin: &SourcePlugin, context: &Context) -> bool {
+    context.config().enables(plugin.info.name) && (plugin.wanted)(context)
 }
 
 pub fn sinks() -> Vec<&'static SinkPlugin> {

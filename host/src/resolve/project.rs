@@ -8,15 +8,30 @@ use crate::privacy::ComparablePath;
 const CHAT: &str = "a chat";
 
 pub fn name(folder: &Folder) -> Option<String> {
+    name_from(folder, named_after(folder))
+}
+
+/// The same, but a folder inside a repository goes by the repository's name too.
+pub fn repository_name(folder: &Folder) -> Option<String> {
+    name_from(
+        folder,
+        folder
+            .checkout
+            .as_deref()
+            .unwrap_or_else(|| named_after(folder)),
+    )
+}
+
+fn name_from(folder: &Folder, path: &str) -> Option<String> {
     if folder
         .aliases
         .iter()
         .chain([&folder.path])
-        .any(|path| is_a_chat(path))
+        .any(|path| without_chat_name(path) != path)
     {
         return Some(CHAT.into());
     }
-    let name = text::basename(named_after(folder))?;
+    let name = text::basename(path)?;
     let is_bare = folder.is_worktree && name.len() > ".git".len();
     Some(text::name(
         name.strip_suffix(".git")
@@ -75,14 +90,19 @@ fn named_after(folder: &Folder) -> &str {
 }
 
 /// Codex's desktop app keeps a chat in `Codex/<date>/<slug>` or `Codex/<date>-<slug>`. The slug is the prompt's start.
-fn is_a_chat(path: &str) -> bool {
+/// Gives such a path up to `Codex`, and any other whole.
+pub fn without_chat_name(path: &str) -> &str {
     let starts_with_date = |name: &str| {
         name.get(..10)
             .is_some_and(|start| start.parse::<jiff::civil::Date>().is_ok())
     };
-    let parts = path.split(['/', '\\']).filter(|part| !part.is_empty());
-    parts
-        .clone()
-        .zip(parts.skip(1))
-        .any(|(parent, name)| parent.eq_ignore_ascii_case("codex") && starts_with_date(name))
+    for (end, _) in path.match_indices(['/', '\\']) {
+        let (parent, rest) = path.split_at(end);
+        let is_codex =
+            text::basename(parent).is_some_and(|name| name.eq_ignore_ascii_case("codex"));
+        if is_codex && starts_with_date(&rest[1..]) {
+            return parent;
+        }
+    }
+    path
 }
