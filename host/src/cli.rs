@@ -8,7 +8,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use kit::system::{print, runtime};
 use plugins_api::{Context, Decision, PROGRAM, Task};
 
-use crate::commands::{actions, config, doctor, publishing, service, sessions, status};
+use crate::commands::{actions, config, doctor, publishing, service, sessions, status, usage};
 use crate::{registry, run};
 
 /// Shows what your coding agents are doing, what it costs and whether they need you, here and on Discord.
@@ -33,6 +33,8 @@ enum Command {
     Status(status::Options),
     /// List live agents, or bring one to the front
     Sessions(sessions::Options),
+    /// Show what was spent, by day, project, model or more
+    Usage(usage::Options),
     /// Run every plugin's checks, each with its fix
     Doctor {
         /// Print JSON
@@ -133,6 +135,7 @@ async fn dispatch(cli: Cli, context: Context) -> Result<ExitCode> {
         Some(Command::Codex { .. }) => anyhow::bail!("`codex` must be the first argument"),
         Some(Command::Status(options)) => status::run(context, options).await?,
         Some(Command::Sessions(options)) => return sessions::run(context, options).await,
+        Some(Command::Usage(options)) => usage::run(context, options).await?,
         Some(Command::Doctor { json }) => return doctor::run(context, json).await,
         Some(Command::Pause) => publishing::pause(&context).await?,
         Some(Command::Resume) => publishing::resume(&context).await?,

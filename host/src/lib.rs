@@ -14,6 +14,7 @@ mod run;
 mod settings;
 mod supervise;
 mod template;
+mod usage;
 
 use std::io::Write;
 use std::process::ExitCode;

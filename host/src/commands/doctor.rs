@@ -44,6 +44,7 @@ pub async fn run(context: Context, as_json: bool) -> Result<ExitCode> {
 
     let own = [
         ("config", of_config),
+        ("usage", crate::usage::set_aside_files(hub.context())),
         ("codex", vec![check_codex()]),
         ("instance", check_instance(running.as_deref())),
     ];

@@ -10,6 +10,7 @@ pub mod service;
 pub mod sessions;
 pub mod status;
 mod status_text;
+pub mod usage;
 
 use std::io::Write;
 

@@ -25,6 +25,8 @@ mod rules;
 #[cfg(unix)]
 mod ssh;
 mod support;
+mod usage;
+mod usage_model;
 #[cfg(windows)]
 mod windows;
 #[cfg(unix)]

@@ -32,7 +32,22 @@ fn every_recording_gives_its_true_figures() {
         if expected["tier_recorded"] == false {
             write(home.codex.join("config.toml"), "service_tier = \"fast\"\n");
         }
-        check(&scenario.display().to_string(), &expected, &home.status());
+        let name = scenario.display().to_string();
+        check(&name, &expected, &home.status());
+        let past = crate::usage::usage(&home, "session")["total"].take();
+        let cost = expected
+            .get("cost_usd_at_standard_rates")
+            .unwrap_or(&expected["cost_usd"])
+            .as_f64()
+            .unwrap();
+        assert_eq!(
+            past["tokens"]["total"], expected["tokens"]["total"],
+            "{name}"
+        );
+        assert!(
+            (past["cost_usd"].as_f64().unwrap() - cost).abs() < 1e-6,
+            "{name}: {past}"
+        );
     }
 }
 

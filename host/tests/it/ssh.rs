@@ -218,3 +218,32 @@ fn an_agent_that_only_a_newer_host_knows_gets_a_row() {
         json!([])
     );
 }
+
+#[test]
+fn usage_adds_the_hosts_on_request_and_names_one_that_fails() {
+    let (local, remote) = pair(json!({}));
+    Rollout::new(&local, "shop").respond();
+    for project in ["shop", "api"] {
+        Rollout::new(&remote, project).respond();
+    }
+    let arguments = [
+        "usage",
+        "--remote",
+        "--json",
+        "--by",
+        "week",
+        "--project",
+        "shop",
+    ];
+    let output = local.run(&arguments);
+    assert!(
+        output.err.contains("dev@build: ") && output.out.contains("\"cost_partial\": true"),
+        "{output:?}"
+    );
+    install(&remote);
+    assert_eq!(local.json(&arguments)["rows"][0]["tokens"]["total"], 42_400);
+    assert_eq!(
+        local.json(&["usage", "--json"])["total"]["tokens"]["total"],
+        21_200
+    );
+}
