@@ -3,7 +3,9 @@
 use kit::label;
 use plugins_api::{Counts, Limits, Session};
 
-pub const CARD_FIELDS: [&str; 20] = [
+/// Counted only where a template names it.
+pub const TODAY: &str = "today";
+pub const CARD_FIELDS: [&str; 21] = [
     "activity",
     "project",
     "branch",
@@ -24,6 +26,7 @@ pub const CARD_FIELDS: [&str; 20] = [
     "working",
     "waiting",
     "needs_you",
+    TODAY,
 ];
 
 #[derive(Default)]
@@ -33,6 +36,7 @@ pub struct Fields {
     pub plan: Option<String>,
     pub limits: Option<Limits>,
     pub counts: Counts,
+    pub today: Option<String>,
 }
 
 impl Fields {
@@ -58,6 +62,7 @@ impl Fields {
             "branch" => session?.branch.clone(),
             "agent" => Some(session?.provider.title().into()),
             "model" => label::model(session?),
+            TODAY => self.today.clone(),
             "plan" => self.plan.clone(),
             "cost" => label::session_cost(session?)
                 .filter(|_| session.is_some_and(|session| session.cost_usd != Some(0.0))),

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use kit::files::{self, Keep};
 use kit::system::digest;
 use plugins_api::config::FolderRule;
-use plugins_api::{Claim, Context};
+use plugins_api::{Context, SessionKey};
 use serde::{Deserialize, Serialize};
 
 /// Far more than are ever open at once. The longest forgotten go first.
@@ -23,13 +23,13 @@ struct Entry {
     rules: Vec<String>,
 }
 
-fn session_digest(claim: &Claim) -> String {
+fn session_digest(key: &SessionKey) -> String {
     digest(
         format!(
             "{} {} {}",
-            claim.provider.as_str(),
-            claim.host.as_deref().unwrap_or_default(),
-            claim.id
+            key.provider.as_str(),
+            key.host.as_deref().unwrap_or_default(),
+            key.id
         )
         .as_bytes(),
     )
@@ -37,8 +37,8 @@ fn session_digest(claim: &Claim) -> String {
 
 impl RuledSessions {
     /// Those of `rules` that have applied to the session.
-    pub fn recall<'a>(&self, claim: &Claim, rules: &'a [FolderRule]) -> Vec<&'a FolderRule> {
-        let session = session_digest(claim);
+    pub fn recall<'a>(&self, key: &SessionKey, rules: &'a [FolderRule]) -> Vec<&'a FolderRule> {
+        let session = session_digest(key);
         let Some(entry) = self.0.iter().rfind(|entry| entry.session == session) else {
             return Vec::new();
         };
@@ -48,8 +48,8 @@ impl RuledSessions {
             .collect()
     }
 
-    pub fn remember(&mut self, claim: &Claim, rule: &FolderRule) {
-        let session = session_digest(claim);
+    pub fn remember(&mut self, key: &SessionKey, rule: &FolderRule) {
+        let session = session_digest(key);
         let known = self.0.iter().rposition(|entry| entry.session == session);
         let mut entry = known
             .and_then(|index| self.0.remove(index))

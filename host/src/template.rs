@@ -75,6 +75,10 @@ impl Template {
         }
     }
 
+    pub fn names(&self, field: &str) -> bool {
+        self.0.iter().any(|item| item.field == field)
+    }
+
     pub fn render(&self, value: impl Fn(&str) -> String) -> String {
         self.join(&self.values(value))
     }

@@ -1,6 +1,7 @@
 //! `status`, for people, programs and status bars.
 
 use std::io::IsTerminal;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
 use jiff::Timestamp;
@@ -11,8 +12,9 @@ use serde_json::json;
 
 use super::observer::Observer;
 use super::{print_styled, status_text};
-use crate::fields::{CARD_FIELDS, Fields};
+use crate::fields::{CARD_FIELDS, Fields, TODAY};
 use crate::template::Template;
+use crate::usage::today::{self, Audience};
 
 const OWN_FIELDS: [&str; 4] = ["host", "discord", "details", "state"];
 const WAYBAR_TEXT: &str = "{activity} - {project} • {first_limit}";
@@ -52,13 +54,19 @@ pub async fn run(context: Context, options: Options) -> Result<()> {
         .map(|source| Template::parse(source, &known))
         .transpose()
         .context("--format")?;
+    let mut today = template
+        .as_ref()
+        .filter(|template| template.names(TODAY))
+        .map(|_| Today::new(&context))
+        .transpose()?;
     let mut observer = Observer::open(context, false, options.watch).await?;
     let mut last = None;
     loop {
         let snapshot = &observer.snapshot;
+        let today = today.as_mut().map(Today::label).transpose()?;
         let output = match &template {
-            Some(template) if options.waybar => waybar(snapshot, template),
-            Some(template) => line(snapshot, template, options.escape),
+            Some(template) if options.waybar => waybar(snapshot, template, today),
+            Some(template) => line(snapshot, template, today, options.escape),
             None if options.json => {
                 // A request's text is shown by `approvals` alone.
                 let mut value = json!(snapshot);
@@ -99,6 +107,34 @@ pub async fn run(context: Context, options: Options) -> Result<()> {
     }
 }
 
+/// Today's total, which `--watch` counts anew only now and then.
+struct Today {
+    context: Context,
+    counted: Option<(Instant, String)>,
+}
+
+impl Today {
+    const SPACING: Duration = Duration::from_secs(10);
+
+    fn new(context: &Context) -> Result<Self> {
+        Ok(Self {
+            context: super::usage::configured(context.clone())?,
+            counted: None,
+        })
+    }
+
+    fn label(&mut self) -> Result<String> {
+        match &self.counted {
+            Some((at, label)) if at.elapsed() < Self::SPACING => Ok(label.clone()),
+            _ => Ok(self
+                .counted
+                .insert((Instant::now(), today::label(&self.context, Audience::User)?))
+                .1
+                .clone()),
+        }
+    }
+}
+
 /// A bar has room for one session: one that needs the user, else the card's, else the first that is open.
 fn featured(snapshot: &Snapshot) -> Option<&Session> {
     let open = snapshot
@@ -114,7 +150,12 @@ fn featured(snapshot: &Snapshot) -> Option<&Session> {
     })
 }
 
-fn line(snapshot: &Snapshot, template: &Template, escape: Option<Escape>) -> String {
+fn line(
+    snapshot: &Snapshot,
+    template: &Template,
+    today: Option<String>,
+    escape: Option<Escape>,
+) -> String {
     let session = featured(snapshot);
     let account = session.and_then(|session| snapshot.account_of(session));
     let (plan, limits) = match session {
@@ -127,6 +168,7 @@ fn line(snapshot: &Snapshot, template: &Template, escape: Option<Escape>) -> Str
         plan: plan.as_ref().map(|plan| plan.label.clone()),
         limits: limits.clone(),
         counts: Counts::of(&snapshot.sessions),
+        today,
     };
     template.render(|field| {
         let value = match field {
@@ -145,7 +187,7 @@ fn line(snapshot: &Snapshot, template: &Template, escape: Option<Escape>) -> Str
     })
 }
 
-fn waybar(snapshot: &Snapshot, template: &Template) -> String {
+fn waybar(snapshot: &Snapshot, template: &Template, today: Option<String>) -> String {
     let counts = Counts::of(&snapshot.sessions);
     let classes = [
         (counts.needs_you, "needs-you"),
@@ -171,7 +213,7 @@ fn waybar(snapshot: &Snapshot, template: &Template) -> String {
             .collect::<Vec<_>>()
             .join("\n"),
     );
-    let mut module = json!({"text": line(snapshot, template, Some(Escape::Pango)), "tooltip": tooltip, "class": class, "alt": class});
+    let mut module = json!({"text": line(snapshot, template, today, Some(Escape::Pango)), "tooltip": tooltip, "class": class, "alt": class});
     if let Some(left) = snapshot
         .limits
         .iter()

@@ -24,6 +24,8 @@ use crate::resolve::{Memory, resolve};
 use crate::ruled_sessions::RuledSessions;
 use crate::settings::{Keeper, Settings, Storage};
 use crate::supervise::{News, SourceWorker, Worker};
+use crate::usage::background::Background;
+use crate::usage::today::{self, Audience as Viewer};
 
 /// A session's first card waits this long for the other sources, and the idle card this long.
 const BRIEF_WAIT: Duration = Duration::from_millis(50);
@@ -56,6 +58,7 @@ pub struct Hub {
     views: watch::Sender<Arc<PublicView>>,
     privacy_revision: u64,
     memory: Memory,
+    usage: Background,
     cached_plan: Option<String>,
     started: Instant,
     next_resolve: Instant,
@@ -76,6 +79,7 @@ impl Hub {
         let mut hub = Self {
             keeper: None,
             memory: Memory::default(),
+            usage: Background::new(Timestamp::now()),
             cached_plan: None,
             context,
             settings,
@@ -133,9 +137,8 @@ impl Hub {
         let config = &self.settings.config;
         for plugin in registry::sources() {
             let name = plugin.info.name;
-            let wanted = self.reaches.contains(&plugin.reach)
-                && config.enables(name)
-                && (plugin.wanted)(&self.context);
+            let wanted =
+                self.reaches.contains(&plugin.reach) && registry::is_on(plugin, &self.context);
             self.plugins.ensure(
                 name,
                 wanted.then(|| (config.raw_section(name), None)),
@@ -217,6 +220,7 @@ impl Hub {
                 self.replies.extend(update.reply);
                 self.adopt(update.settings);
             }
+            () = self.usage.finished() => {}
             () = sleep_until(self.next_resolve) => {}
         }
         self.publish();
@@ -273,6 +277,9 @@ impl Hub {
             return;
         }
         let now = Timestamp::now();
+        if self.mode.is_some() {
+            self.memory.today = self.usage.today(&self.settings, now);
+        }
         let resolved = resolve(
             &self.plugins.reports(),
             &self.settings,
@@ -303,6 +310,7 @@ impl Hub {
         snapshot.handover = self.settings.handover();
         snapshot.problems.splice(..0, self.own_problems());
         if snapshot.running.is_some() {
+            self.usage.consider(&self.settings, &snapshot, now);
             let own_id = own_codex_account(&self.context);
             let own = snapshot
                 .accounts
@@ -387,6 +395,9 @@ impl Hub {
                 Instant::now() + within,
             )
             .await;
+        if self.settings.shows_today() && self.context.depth == plugins_api::Depth::Whole {
+            self.memory.today = today::label(&self.context, Viewer::Public).ok();
+        }
         self.publish();
     }
 

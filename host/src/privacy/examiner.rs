@@ -72,14 +72,20 @@ impl Examiner {
     /// Those of `rules` that cover a folder of this system.
     pub fn rules_for(&mut self, folder: &str, rules: &[FolderRule]) -> Vec<FolderRule> {
         self.adopt(rules);
-        self.finding(
-            folder,
-            &System {
-                home: self.home.clone(),
-                mounts: Mounts::default(),
-            },
-        )
-        .rules
+        self.finding(folder, &self.own_system()).rules
+    }
+
+    /// Whether a folder of this system exists, and so does any repository that it is a worktree of.
+    pub fn is_traced(&mut self, folder: &str) -> bool {
+        let finding = self.finding(folder, &self.own_system());
+        finding.is_folder && finding.is_complete
+    }
+
+    fn own_system(&self) -> System {
+        System {
+            home: self.home.clone(),
+            mounts: Mounts::default(),
+        }
     }
 
     /// Gives a verdict to each claim that has a folder.
@@ -239,11 +245,8 @@ impl Examiner {
     }
 
     fn rules_covering(&mut self, names: &[ComparablePath], system: &System) -> Vec<FolderRule> {
+        let own_system = self.own_system();
         let real_areas = self.real_areas.entry(system.clone()).or_insert_with(|| {
-            let own_system = System {
-                home: self.home.clone(),
-                mounts: Mounts::default(),
-            };
             let systems = if *system == own_system {
                 vec![system]
             } else {

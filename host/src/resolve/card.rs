@@ -58,7 +58,10 @@ pub fn card(
     }
 
     let activity = activity(session, config, clock);
-    let fields = fields(session, activity.as_ref(), eligible, snapshot, settings);
+    let fields = Fields {
+        today: memory.today.clone().filter(|_| settings.shows_today()),
+        ..fields(session, activity.as_ref(), eligible, snapshot, settings)
+    };
     let [details, state] = [&settings.details, &settings.state]
         .map(|line| line.render_within(|field| fields.get(field), LONGEST_TEXT, &PINNED));
     let begun = session
@@ -223,6 +226,7 @@ fn fields(
         plan,
         limits,
         counts,
+        today: None,
     }
 }
 

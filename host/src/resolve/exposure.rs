@@ -37,13 +37,13 @@ pub fn keep_applied_rules(claim: &mut Claim, settings: &Settings, ruled: &mut Ar
     if rules.is_empty() || claim.standing != Standing::Session {
         return;
     }
-    let earlier = ruled.recall(claim, rules);
+    let earlier = ruled.recall(&claim.key(), rules);
     let mut verdict = claim.verdict.take().unwrap_or_default();
     for rule in rules {
         if earlier.contains(&rule) {
             verdict.rules.push(rule.clone());
         } else if verdict.rules.contains(rule) {
-            Arc::make_mut(ruled).remember(claim, rule);
+            Arc::make_mut(ruled).remember(&claim.key(), rule);
         }
     }
     claim.verdict = Some(verdict);

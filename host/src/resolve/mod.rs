@@ -5,8 +5,8 @@ mod card;
 mod exposure;
 mod merge;
 mod pairing;
-mod price;
-mod project;
+pub mod price;
+pub mod project;
 mod words;
 
 use std::cmp::Reverse;
@@ -42,6 +42,8 @@ pub struct Memory {
     application: Application,
     has_had_card: bool,
     pub plans: EarlierPlans,
+    /// Today's total, without the sessions that are kept off the card.
+    pub today: Option<String>,
     pub ruled: Arc<RuledSessions>,
 }
 

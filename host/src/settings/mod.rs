@@ -20,7 +20,7 @@ use plugins_api::config::{
 use plugins_api::{Check, Context, Stamp, variable};
 use serde_json::{Value, json};
 
-use crate::fields::CARD_FIELDS;
+use crate::fields::{CARD_FIELDS, TODAY};
 use crate::privacy::{Rule, digest_of};
 use crate::registry;
 use crate::template::Template;
@@ -120,6 +120,11 @@ impl Settings {
             faults,
             origin,
         })
+    }
+
+    /// Whether the card has today's total.
+    pub fn shows_today(&self) -> bool {
+        self.config.privacy.show_cost && (self.details.names(TODAY) || self.state.names(TODAY))
     }
 
     pub fn problems(&self, context: &Context) -> Vec<Check> {

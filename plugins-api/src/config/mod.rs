@@ -39,6 +39,7 @@ pub struct Config {
     pub pricing: Pricing,
     pub openai_plan: OpenAiPlan,
     pub notifications: Notifications,
+    pub usage: Usage,
     pub remote: Remote,
     pub plugins: BTreeMap<String, Map<String, Value>>,
 }
@@ -57,6 +58,7 @@ impl Default for Config {
             pricing: Pricing::default(),
             openai_plan: OpenAiPlan::default(),
             notifications: Notifications::default(),
+            usage: Usage::default(),
             remote: Remote::default(),
             plugins: BTreeMap::new(),
         }
@@ -348,4 +350,22 @@ pub struct RemoteHost {
     pub host: String,
     #[serde(default)]
     pub publish: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Usage {
+    /// A running instance adds to the usage store once a day, so that history outlives the agents' own files.
+    pub keep_history: bool,
+    /// How long after its start it first does so.
+    pub first_count_seconds: u32,
+}
+
+impl Default for Usage {
+    fn default() -> Self {
+        Self {
+            keep_history: true,
+            first_count_seconds: 300,
+        }
+    }
 }
