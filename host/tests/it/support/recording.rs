@@ -68,14 +68,12 @@ pub fn restore(scenario: &Path) -> (Home, Value) {
     processes
         .iter()
         .for_each(|process| add_process(&home, process));
-    write(
-        home.path.join("proc/uptime"),
-        format!("{} 0", processes[0]["startTicks"].as_f64().unwrap() / 100.0),
-    );
-    set_modified(
-        &home.path.join("proc/uptime"),
-        time(&processes[0]["startedAt"]),
-    );
+    if let Some(first) = processes.first() {
+        let uptime = home.path.join("proc/uptime");
+        let seconds = first["startTicks"].as_f64().unwrap() / 100.0;
+        write(&uptime, format!("{seconds} 0"));
+        set_modified(&uptime, time(&first["startedAt"]));
+    }
     (home, expected)
 }
 
