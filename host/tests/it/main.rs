@@ -5,6 +5,8 @@ mod agent_suite;
 #[cfg(target_os = "linux")]
 mod agents;
 mod config;
+#[cfg(target_os = "linux")]
+mod copilot;
 #[cfg(unix)]
 mod daemon;
 #[cfg(unix)]

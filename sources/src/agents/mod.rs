@@ -2,5 +2,6 @@
 
 mod claude;
 pub mod codex;
+mod copilot;
 mod omp;
 mod pi;
