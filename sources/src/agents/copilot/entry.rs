@@ -21,6 +21,8 @@ pub enum EntryType {
     Shutdown,
     #[serde(rename = "session.model_change")]
     ModelChange,
+    #[serde(rename = "session.context_changed")]
+    FolderChange,
     #[serde(rename = "session.usage_record")]
     UsageRecord,
     #[serde(rename = "session.compaction_complete")]
@@ -89,7 +91,9 @@ pub struct Entry {
 #[serde(rename_all = "camelCase")]
 pub struct Data {
     pub start_time: Option<Timestamp>,
+    /// A start or a resume has its folder in here, and a change of folder in `cwd`.
     pub context: Option<Place>,
+    pub cwd: Option<String>,
     pub model: Option<String>,
     #[serde(alias = "newModel")]
     pub selected_model: Option<String>,

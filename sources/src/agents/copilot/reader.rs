@@ -29,6 +29,7 @@ impl EventReader {
             | EntryType::Resume
             | EntryType::Shutdown
             | EntryType::ModelChange
+            | EntryType::FolderChange
             | EntryType::UsageRecord
             | EntryType::Compacted => true,
             EntryType::Other => false,
@@ -75,7 +76,8 @@ impl LineReader for EventReader {
 /// Tells of the session's folder, model and context.
 fn describe_session(entry: &Entry, emit: Emit<'_>) {
     let data = &entry.data;
-    if let Some(folder) = data.context.as_ref().and_then(|place| place.cwd.as_ref()) {
+    let starts_in = data.context.as_ref().and_then(|place| place.cwd.as_ref());
+    if let Some(folder) = starts_in.or(data.cwd.as_ref()) {
         emit(Event::Folder(folder));
     }
     if let Some(model) = &data.selected_model {

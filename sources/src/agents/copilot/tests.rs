@@ -79,6 +79,10 @@ fn the_logs_of_each_recording_add_up_to_its_history() {
     }
 }
 
+fn line_of(entry_type: &str, data: Value) -> Value {
+    json!({"type": entry_type, "data": data, "timestamp": "2027-01-04T16:00:00Z"})
+}
+
 /// The input of each response that these lines bill. A shutdown is written as its requests and its input.
 fn billed_inputs(lines: &str) -> Vec<u64> {
     let mut file = tempfile::NamedTempFile::new().unwrap();
@@ -94,8 +98,7 @@ fn billed_inputs(lines: &str) -> Vec<u64> {
             None if word == "resume" => ("session.resume", json!({})),
             None => ("session.usage_record", json!({"usage": {"inputTokens": 7}})),
         };
-        let line = json!({"type": entry_type, "data": data, "timestamp": "2027-01-04T16:00:00Z"});
-        writeln!(file, "{line}").unwrap();
+        writeln!(file, "{}", line_of(entry_type, data)).unwrap();
     }
     let bills = read_bills(file.path());
     let all = bills.parser().all.iter();
@@ -151,4 +154,16 @@ fn a_name_is_read_in_each_of_yamls_styles() {
     ] {
         assert_eq!(Workspace::parse(text).name.as_deref(), expected, "{text}");
     }
+}
+
+#[test]
+fn usage_counts_for_the_folder_that_the_session_has_moved_to() {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    for (entry_type, data) in [
+        ("session.start", json!({"context": {"cwd": "/a"}})),
+        ("session.context_changed", json!({"cwd": "/b"})),
+    ] {
+        writeln!(file, "{}", line_of(entry_type, data)).unwrap();
+    }
+    assert_eq!(read_bills(file.path()).parser().folder, "/b");
 }
