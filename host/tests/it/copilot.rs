@@ -49,15 +49,6 @@ fn a_lock_that_is_older_than_its_process_proves_nothing() {
 }
 
 #[test]
-fn a_session_resumed_by_its_id_needs_no_lock_until_it_is_closed() {
-    let recording = Recording::of("resumed-aborted");
-    fs::remove_file(recording.log.with_file_name("inuse.846.lock")).unwrap();
-    assert_eq!(recording.row()["id"], recording.truth["sessions"][0]["id"]);
-    recording.append("session.shutdown", None, json!({}));
-    assert_eq!(recording.row()["id"], "pid:846");
-}
-
-#[test]
 fn an_approval_names_the_call_that_asks() {
     let recording = Recording::of("running-bash");
     let patch = "*** Begin Patch\n*** Update File: a.rs\n*** End Patch";

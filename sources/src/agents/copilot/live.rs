@@ -6,18 +6,14 @@ use std::path::{Path, PathBuf};
 use kit::files;
 use plugins_api::{AgentProcess, LiveSession};
 
-use super::entry::{Entry, EntryType};
 use super::workspace::Workspace;
 use crate::engine::listing::modified_at;
 use crate::engine::pairing::CLOCK_SLACK;
-use crate::engine::tail::{ParseLine, last_lines, with_line};
 
 pub const SESSIONS: &str = "session-state";
 pub const EVENTS: &str = "events.jsonl";
-/// Until the first prompt, no more than a few lines follow a resume.
-const LINES_AFTER_RESUME: usize = 8;
 
-/// `processes` are oldest first.
+/// `processes` are oldest first. A resumed or forked session has no lock until its first prompt.
 pub fn sessions(homes: &BTreeSet<PathBuf>, processes: &[AgentProcess]) -> Vec<LiveSession> {
     let mut sessions = Vec::new();
     if processes.is_empty() {
@@ -28,18 +24,6 @@ pub fn sessions(homes: &BTreeSet<PathBuf>, processes: &[AgentProcess]) -> Vec<Li
             // A session that two processes have open gets one row, with the newer.
             let holder = processes.iter().rfind(|it| has_locked(it, &folder));
             sessions.extend(holder.and_then(|process| session(process, home, &folder)));
-        }
-    }
-    for process in processes {
-        let Some(id) = &process.launch.resumes else {
-            continue;
-        };
-        let is_taken = |known: &LiveSession| known.pid == process.pid || known.id == *id;
-        for home in homes {
-            let folder = home.join(SESSIONS).join(id);
-            if !sessions.iter().any(is_taken) && has_just_resumed(process, &folder) {
-                sessions.extend(session(process, home, &folder));
-            }
         }
     }
     sessions
@@ -53,21 +37,6 @@ fn lock_of(process: &AgentProcess, folder: &Path) -> PathBuf {
 fn has_locked(process: &AgentProcess, folder: &Path) -> bool {
     modified_at(&lock_of(process, folder))
         .is_some_and(|at| at.duration_since(process.started_at) > -CLOCK_SLACK)
-}
-
-/// A resumed session has no lock until its first prompt, but its log tells of the resume at once.
-fn has_just_resumed(process: &AgentProcess, folder: &Path) -> bool {
-    let Ok(file) = files::open(&folder.join(EVENTS)) else {
-        return false;
-    };
-    let size = file.metadata().map_or(0, |metadata| metadata.len());
-    last_lines(&file, size)
-        .take(LINES_AFTER_RESUME)
-        .filter_map(|span| with_line(&file, span, |line| line.parse::<Entry>()).ok())
-        .find(|entry| matches!(entry.r#type, EntryType::Resume | EntryType::Shutdown))
-        .is_some_and(|last| {
-            last.r#type == EntryType::Resume && last.timestamp >= process.started_at
-        })
 }
 
 fn session(process: &AgentProcess, home: &Path, folder: &Path) -> Option<LiveSession> {
