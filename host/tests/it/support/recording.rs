@@ -95,6 +95,17 @@ fn recorded_files(scenario: &Path) -> impl Iterator<Item = (String, Vec<u8>)> {
 
 fn copy_as_recorded(scenario: &Path, home: &Home) {
     for (name, bytes) in recorded_files(scenario) {
+        if let Some(name) = name.strip_suffix(".sql") {
+            let path = home.path.join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            let database = rusqlite::Connection::open(path).unwrap();
+            // A dump has a table's rows before the tables that they refer to.
+            database.pragma_update(None, "foreign_keys", false).unwrap();
+            database
+                .execute_batch(str::from_utf8(&bytes).unwrap())
+                .unwrap();
+            continue;
+        }
         let Some(name) = name.strip_suffix(".gz") else {
             write(home.path.join(name), bytes);
             continue;
