@@ -16,8 +16,12 @@ linux_binary=$REPOSITORY/.build/target/debug/codex-discord-presence
 # There is no ready-made standard library for two of the targets, so it is built from source.
 export PATH=$TOOLS/cross/bin:$PATH CARGO_TARGET_DIR=$REPOSITORY/.build/cross RUSTC_BOOTSTRAP=1
 with_std() { cargo "$1" --locked -Zbuild-std=std,panic_unwind "${@:2}"; }
-cargo clippy --locked --all-targets --target x86_64-pc-windows-msvc -- -D warnings
-with_std clippy --all-targets --target aarch64-apple-darwin -- -D warnings
+# A lint links nothing, so SQLite's build script is told to use the system's library, and needs no C compiler.
+(
+  export LIBSQLITE3_SYS_USE_PKG_CONFIG=1
+  cargo clippy --locked --all-targets --target x86_64-pc-windows-msvc -- -D warnings
+  with_std clippy --all-targets --target aarch64-apple-darwin -- -D warnings
+)
 
 export WINEPREFIX=$TOOLS/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe='
 export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine
