@@ -15,6 +15,8 @@ mod discord;
 mod docs;
 mod hooks;
 mod instances;
+#[cfg(target_os = "linux")]
+mod opencode;
 mod outputs;
 #[cfg(unix)]
 mod pause;

@@ -4,4 +4,5 @@ mod claude;
 pub mod codex;
 mod copilot;
 mod omp;
+mod opencode;
 mod pi;
