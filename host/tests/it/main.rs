@@ -13,6 +13,8 @@ mod daemon;
 mod dashboard;
 mod discord;
 mod docs;
+#[cfg(target_os = "linux")]
+mod gemini;
 mod hooks;
 mod instances;
 #[cfg(target_os = "linux")]

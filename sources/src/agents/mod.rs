@@ -3,6 +3,7 @@
 mod claude;
 pub mod codex;
 mod copilot;
+mod gemini;
 mod omp;
 mod opencode;
 mod pi;
