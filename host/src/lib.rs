@@ -6,6 +6,7 @@ mod commands;
 mod compat;
 mod fields;
 mod hub;
+mod pricing;
 mod privacy;
 mod registry;
 mod resolve;

@@ -213,6 +213,7 @@ impl Totals {
             cached_input,
             cache_write,
             output,
+            ..
         } = self.all.cost;
         let model = |(id, sum): &(String, Sum)| {
             let mut entry = sum.json();
@@ -252,6 +253,7 @@ impl Totals {
             cached_input,
             cache_write,
             output,
+            ..
         } = self.all.cost;
         let models: String = self
             .by_model

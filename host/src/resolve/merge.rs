@@ -8,7 +8,8 @@ use plugins_api::{
     is_far_ahead, round_usd,
 };
 
-use super::{Clock, exposure, pairing, price, project};
+use super::{Clock, exposure, pairing, project};
+use crate::pricing;
 use crate::settings::Settings;
 
 /// One claim for each row.
@@ -172,13 +173,13 @@ pub fn session(
     let models = claim
         .usage
         .as_ref()
-        .map(|usage| price::by_model(usage, &settings.config.pricing));
+        .map(|usage| pricing::by_model(usage, &settings.config.pricing));
     let priced = || models.iter().flatten().filter_map(|model| model.cost);
     let unpriced = models.iter().flatten().any(|model| model.cost.is_none());
     let known_cost = models.is_some() && (priced().next().is_some() || !unpriced);
     let past = |time: Option<jiff::Timestamp>| time.map(|time| time.min(clock.now));
     let mut verdict = claim.verdict.clone().unwrap_or_default();
-    for model in price::by_model(&verdict.withheld_usage, &settings.config.pricing) {
+    for model in pricing::by_model(&verdict.withheld_usage, &settings.config.pricing) {
         verdict.withheld.tokens = verdict.withheld.tokens.saturating_add(model.tokens.total);
         verdict.withheld.cost_usd += model.cost.map_or(0.0, |cost| cost.total());
     }

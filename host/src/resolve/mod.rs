@@ -5,7 +5,6 @@ mod card;
 mod exposure;
 mod merge;
 mod pairing;
-mod price;
 mod project;
 mod words;
 

@@ -5,6 +5,7 @@ use jiff::tz::TimeZone;
 use plugins_api::config::word;
 use plugins_api::{Check, Counts, Delivery, Session, Snapshot};
 
+use crate::text::capitalized;
 use crate::{catalog, text};
 
 /// `950`, `64.2K`, `138K`, `1.2M`.
@@ -153,16 +154,6 @@ pub fn effort(id: &str) -> String {
         "xhigh" => "Extra High".into(),
         _ => capitalized(id),
     }
-}
-
-fn capitalized(id: &str) -> String {
-    let mut letters = id.chars();
-    letters
-        .next()
-        .into_iter()
-        .flat_map(char::to_uppercase)
-        .chain(letters)
-        .collect()
 }
 
 /// `⚡ GPT-6.3-Astra (High)`.

@@ -87,6 +87,16 @@ pub fn escape_markup(text: &str) -> String {
         .replace('>', "&gt;")
 }
 
+pub fn capitalized(id: &str) -> String {
+    let mut letters = id.chars();
+    letters
+        .next()
+        .into_iter()
+        .flat_map(char::to_uppercase)
+        .chain(letters)
+        .collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -64,11 +64,17 @@ pub struct Cost {
     pub cached_input: f64,
     pub cache_write: f64,
     pub output: f64,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub web_search: f64,
+}
+
+fn is_zero(usd: &f64) -> bool {
+    *usd == 0.0
 }
 
 impl Cost {
     pub fn total(&self) -> f64 {
-        round_usd(self.input + self.cached_input + self.cache_write + self.output)
+        round_usd(self.input + self.cached_input + self.cache_write + self.output + self.web_search)
     }
 }
 
@@ -83,6 +89,7 @@ impl AddAssign for Cost {
         self.cached_input += more.cached_input;
         self.cache_write += more.cache_write;
         self.output += more.output;
+        self.web_search += more.web_search;
     }
 }
 

@@ -26,6 +26,7 @@ fn session(
         cached_input: 0.05,
         cache_write: 0.0,
         output: 0.1,
+        ..Cost::default()
     };
     Session {
         id: project.into(),

@@ -93,6 +93,7 @@ impl Usage {
             cached_input: cache_read,
             cache_write,
             output,
+            ..Cost::default()
         };
         Response {
             tokens: Tokens::new(input, self.cache_read, self.cache_write, self.output, 0),

@@ -64,13 +64,18 @@ impl<'a> Threads<'a> {
         totals
     }
 
+    /// The context window that the logs themselves name.
+    pub fn logged_window(&self) -> Option<u64> {
+        self.newest(|thread| thread.context_window)
+    }
+
     /// Adds what the logs say to `claim`. There are `totals` only once every log has been read whole.
     pub fn describe(&self, claim: Claim, totals: Option<Totals>) -> Claim {
         let Some(last) = self.own.last() else {
             return claim;
         };
         let model = self.newest(|thread| thread.model.clone());
-        let window = self.newest(|thread| thread.context_window);
+        let window = self.logged_window();
         let window = window.or_else(|| catalog::model(model.as_deref()?)?.window);
         let progress = self.progress();
         let is_active_subagent =

@@ -173,12 +173,11 @@ impl<'a> Family<'a> {
         let ran_a_model = self
             .own()
             .any(|file| file.reader().has_turn_model() || !file.state().bills.is_empty());
+        let window = threads
+            .logged_window()
+            .or_else(|| kit::catalog::model(claim.model.as_deref()?)?.codex_window);
         let as_codex_shows_it = |context: ContextUse| {
-            ContextUse::new(
-                context.used,
-                context.window.or(Some(USUAL_WINDOW)),
-                BASELINE_TOKENS,
-            )
+            ContextUse::new(context.used, window.or(Some(USUAL_WINDOW)), BASELINE_TOKENS)
         };
         Some(Claim {
             last_activity: Some(claim.last_activity?),
