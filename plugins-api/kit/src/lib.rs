@@ -7,6 +7,7 @@ pub mod control;
 pub mod files;
 pub mod folder;
 pub mod git;
+pub mod http;
 pub mod jsonc;
 pub mod label;
 pub mod process;

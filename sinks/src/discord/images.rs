@@ -4,15 +4,19 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Result;
+use kit::http;
 use plugins_api::config::is_url;
 use plugins_api::{Card, Image};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until};
-use ureq::tls::TlsConfig;
 
 const LIST_AGE: Duration = Duration::from_secs(300);
+const LIST_LIMITS: http::Limits = http::Limits {
+    mebibytes: 1,
+    time: Duration::from_secs(5),
+};
 
 pub struct Images {
     /// `None` with the default applications and keys, which need no request.
@@ -106,32 +110,12 @@ impl Images {
     }
 }
 
-// ring is deprecated for lacking post-quantum key exchange. The list is public, and ring needs no build tools.
-#[allow(deprecated)]
 fn fetch(url: &str) -> Result<HashSet<String>> {
     #[derive(Deserialize)]
     struct Asset {
         name: String,
     }
 
-    let tls = cfg_select! {
-        target_os = "linux" => { TlsConfig::builder().unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into()) }
-        _ => { TlsConfig::builder().provider(ureq::tls::TlsProvider::NativeTls).root_certs(ureq::tls::RootCerts::PlatformVerifier) }
-    };
-    let agent = ureq::Agent::config_builder()
-        .tls_config(tls.build())
-        .timeout_global(Some(Duration::from_secs(5)))
-        .build()
-        .new_agent();
-    let body = agent
-        .get(url)
-        .call()?
-        .body_mut()
-        .with_config()
-        .limit(1 << 20)
-        .read_to_vec()?;
-    Ok(serde_json::from_slice::<Vec<Asset>>(&body)?
-        .into_iter()
-        .map(|asset| asset.name)
-        .collect())
+    let assets: Vec<Asset> = serde_json::from_slice(&http::get(url, LIST_LIMITS)?)?;
+    Ok(assets.into_iter().map(|asset| asset.name).collect())
 }
