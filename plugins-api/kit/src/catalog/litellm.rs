@@ -94,13 +94,21 @@ fn row(id: &str, entry: &Entry) -> Result<Row> {
         in_force.extend(changes.clone());
         prices.extend(period(id, &in_force, Some(from))?);
     }
-    let window = entry.get("max_input_tokens").and_then(Value::as_u64);
+    let largest = entry.get("max_input_tokens").and_then(Value::as_u64);
+    let window = held_window(id, &prices).or(largest);
     Ok(Row {
         id: id.into(),
         window: window.filter(|&window| window > 0),
         prices,
         ..Row::default()
     })
+}
+
+/// Codex and pi keep a GPT model below the size at which its rates rise, and show that size as its window.
+fn held_window(id: &str, prices: &[Price]) -> Option<u64> {
+    let is_held = id.starts_with("gpt-") && !id.contains("-pro");
+    let mut sizes = prices.iter().map(|price| price.input_over);
+    sizes.find(|&size| is_held && size > 0)
 }
 
 fn scheduled_changes(entry: &Entry) -> Result<BTreeMap<Date, &Entry>> {

@@ -95,6 +95,14 @@ fn some_claude_models_have_a_smaller_window_by_default() {
 }
 
 #[test]
+fn a_gpt_model_has_the_window_that_agents_keep_it_to() {
+    for (id, window) in [("gpt-5.5", 272_000), ("gpt-5.5-pro", 1_050_000)] {
+        let model = model(id).unwrap();
+        assert_eq!((model.window, model.codex_window), (Some(window), None));
+    }
+}
+
+#[test]
 fn surcharges_come_to_what_claude_code_reports() {
     let plain = response(100_000);
     for (response, expected) in [
