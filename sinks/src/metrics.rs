@@ -213,7 +213,7 @@ impl Totals {
             cached_input,
             cache_write,
             output,
-            ..
+            web_search,
         } = self.all.cost;
         let model = |(id, sum): &(String, Sum)| {
             let mut entry = sum.json();
@@ -227,6 +227,7 @@ impl Totals {
             "cost_breakdown": {
                 "input_cost_usd": round_usd(input), "cached_input_cost_usd": round_usd(cached_input),
                 "cache_write_cost_usd": round_usd(cache_write), "output_cost_usd": round_usd(output),
+                "web_search_cost_usd": round_usd(web_search),
             },
             "by_model": self.by_model.iter().map(model).collect::<Vec<_>>(),
         });
@@ -253,7 +254,7 @@ impl Totals {
             cached_input,
             cache_write,
             output,
-            ..
+            web_search,
         } = self.all.cost;
         let models: String = self
             .by_model
@@ -264,12 +265,12 @@ impl Totals {
             "# Agent metrics\n\n\
              Sessions seen from {started:.0} to {now:.0} (uptime {}); {} active. Costs are estimates at API prices.\n\n\
              ## Totals\n\n| Cost | Input | Cached input | Output | Total | Sessions |\n| --: | --: | --: | --: | --: | --: |\n| {} |\n\n\
-             ## Cost breakdown\n\n| Input | Cached input | Cache write | Output |\n| --: | --: | --: | --: |\n| {} |\n\n\
+             ## Cost breakdown\n\n| Input | Cached input | Cache write | Output | Web searches |\n| --: | --: | --: | --: | --: |\n| {} |\n\n\
              ## Models\n\n| Model | Cost | Input | Cached input | Output | Total | Sessions |\n| --- | --: | --: | --: | --: | --: | --: |\n{models}",
             label::age(started, now),
             self.active,
             figures(&self.all),
-            [input, cached_input, cache_write, output]
+            [input, cached_input, cache_write, output, web_search]
                 .map(|usd| label::cost(usd, false))
                 .join(" | "),
         )

@@ -117,9 +117,11 @@ pub fn cost_breakdown(session: &Session) -> Option<String> {
         .for_each(|more| sum += more);
     let [new, cached, output] =
         [sum.input + sum.cache_write, sum.cached_input, sum.output].map(|usd| cost(usd, false));
-    Some(format!(
-        "{total} estimated at API prices: {new} new input, {cached} cached, {output} output"
-    ))
+    let mut parts = format!("{new} new input, {cached} cached, {output} output");
+    if sum.web_search > 0.0 {
+        parts += &format!(", {} web searches", cost(sum.web_search, false));
+    }
+    Some(format!("{total} estimated at API prices: {parts}"))
 }
 
 /// `5s`, `3m`, `2h`, `1d`.
