@@ -8,8 +8,8 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use kit::system::{print, runtime};
 use plugins_api::{Context, Decision, PROGRAM, Task};
 
-use crate::commands::{actions, config, doctor, publishing, service, sessions, status};
-use crate::{registry, run};
+use crate::commands::{actions, config, doctor, prices, publishing, service, sessions, status};
+use crate::{pricing, registry, run};
 
 /// Shows what your coding agents are doing, what it costs and whether they need you, here and on Discord.
 #[derive(Parser)]
@@ -33,6 +33,8 @@ enum Command {
     Status(status::Options),
     /// List live agents, or bring one to the front
     Sessions(sessions::Options),
+    /// Show the prices in use, or fetch newer ones
+    Prices(prices::Options),
     /// Run every plugin's checks, each with its fix
     Doctor {
         /// Print JSON
@@ -128,11 +130,13 @@ pub fn run() -> Result<ExitCode> {
 }
 
 async fn dispatch(cli: Cli, context: Context) -> Result<ExitCode> {
+    pricing::fetched::refresh(&context);
     match cli.command {
         None => run::foreground(context, cli.foreground).await?,
         Some(Command::Codex { .. }) => anyhow::bail!("`codex` must be the first argument"),
         Some(Command::Status(options)) => status::run(context, options).await?,
         Some(Command::Sessions(options)) => return sessions::run(context, options).await,
+        Some(Command::Prices(options)) => prices::run(context, options).await?,
         Some(Command::Doctor { json }) => return doctor::run(context, json).await,
         Some(Command::Pause) => publishing::pause(&context).await?,
         Some(Command::Resume) => publishing::resume(&context).await?,

@@ -18,6 +18,7 @@ use serde_json::json;
 use super::observer::{DEADLINE, running_snapshot};
 use super::{paint, print_styled};
 use crate::hub::Hub;
+use crate::pricing;
 use crate::registry;
 use crate::settings::{Settings, reference};
 use crate::supervise::on_thread;
@@ -45,6 +46,7 @@ pub async fn run(context: Context, as_json: bool) -> Result<ExitCode> {
     let own = [
         ("config", of_config),
         ("codex", vec![check_codex()]),
+        ("prices", vec![pricing::fetched::check(hub.context())]),
         ("instance", check_instance(running.as_deref())),
     ];
     let groups = own.into_iter().chain(of_sources).chain(of_sinks);

@@ -5,6 +5,7 @@ pub mod config;
 pub mod doctor;
 mod editing;
 mod observer;
+pub mod prices;
 pub mod publishing;
 pub mod service;
 pub mod sessions;

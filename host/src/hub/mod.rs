@@ -19,6 +19,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 
 use crate::compat::plan_cache;
+use crate::pricing;
 use crate::registry;
 use crate::resolve::{Memory, resolve};
 use crate::ruled_sessions::RuledSessions;
@@ -71,6 +72,7 @@ impl Hub {
         reaches: &'static [Reach],
         follow: bool,
     ) -> Self {
+        pricing::fetched::refresh(&context);
         let config = watch::Sender::new(settings.config.clone());
         context.config = config.subscribe();
         let mut hub = Self {
@@ -217,7 +219,7 @@ impl Hub {
                 self.replies.extend(update.reply);
                 self.adopt(update.settings);
             }
-            () = sleep_until(self.next_resolve) => {}
+            () = sleep_until(self.next_resolve) => pricing::fetched::refresh(&self.context),
         }
         self.publish();
         None

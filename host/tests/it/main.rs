@@ -17,6 +17,7 @@ mod outputs;
 #[cfg(unix)]
 mod pause;
 mod plugins;
+mod prices;
 mod privacy;
 mod recordings;
 mod rollouts;

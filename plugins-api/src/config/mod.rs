@@ -206,7 +206,7 @@ pub struct ButtonSetting {
     pub url: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Pricing {
     /// Prices one model as another: `{"my-model": "gpt-5.5"}`.
@@ -214,7 +214,22 @@ pub struct Pricing {
     /// Your own flat rates by model, in US dollars: `input_per_million`, `cached_input_per_million`,
     /// `output_per_million`. A missing or negative rate is 0.
     pub overrides: BTreeMap<String, PriceOverride>,
+    /// Where `prices update` fetches a catalog in LiteLLM's format. Nothing else contacts it.
+    pub catalog_url: String,
 }
+
+impl Default for Pricing {
+    fn default() -> Self {
+        Self {
+            aliases: BTreeMap::new(),
+            overrides: BTreeMap::new(),
+            catalog_url: LITELLM_CATALOG.into(),
+        }
+    }
+}
+
+const LITELLM_CATALOG: &str =
+    "https://raw.githubusercontent.com/BerriAI/litellm/main/model_prices_and_context_window.json";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

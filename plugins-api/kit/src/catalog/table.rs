@@ -66,7 +66,7 @@ impl<'a> Table<'a> {
     }
 
     /// A binary search for exactly this id.
-    pub(super) fn get(self, id: &str) -> Option<Model<'a>> {
+    pub fn get(self, id: &str) -> Option<Model<'a>> {
         let mut lines = self.body();
         while !lines.is_empty() {
             let first_half = &lines.as_bytes()[..lines.len() / 2];
