@@ -8,8 +8,10 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use kit::system::{print, runtime};
 use plugins_api::{Context, Decision, PROGRAM, Task};
 
-use crate::commands::{actions, config, doctor, publishing, service, sessions, status, usage};
-use crate::{registry, run};
+use crate::commands::{
+    actions, config, doctor, prices, publishing, service, sessions, status, usage,
+};
+use crate::{pricing, registry, run};
 
 /// Shows what your coding agents are doing, what it costs and whether they need you, here and on Discord.
 #[derive(Parser)]
@@ -35,6 +37,8 @@ enum Command {
     Sessions(sessions::Options),
     /// Show what was spent, by day, project, model or more
     Usage(usage::Options),
+    /// Show the prices in use, or fetch newer ones
+    Prices(prices::Options),
     /// Run every plugin's checks, each with its fix
     Doctor {
         /// Print JSON
@@ -130,12 +134,14 @@ pub fn run() -> Result<ExitCode> {
 }
 
 async fn dispatch(cli: Cli, context: Context) -> Result<ExitCode> {
+    pricing::fetched::refresh(&context);
     match cli.command {
         None => run::foreground(context, cli.foreground).await?,
         Some(Command::Codex { .. }) => anyhow::bail!("`codex` must be the first argument"),
         Some(Command::Status(options)) => status::run(context, options).await?,
         Some(Command::Sessions(options)) => return sessions::run(context, options).await,
         Some(Command::Usage(options)) => usage::run(context, options).await?,
+        Some(Command::Prices(options)) => prices::run(context, options).await?,
         Some(Command::Doctor { json }) => return doctor::run(context, json).await,
         Some(Command::Pause) => publishing::pause(&context).await?,
         Some(Command::Resume) => publishing::resume(&context).await?,

@@ -18,9 +18,9 @@ use serde_json::json;
 use super::observer::{DEADLINE, running_snapshot};
 use super::{paint, print_styled};
 use crate::hub::Hub;
-use crate::registry;
 use crate::settings::{Settings, reference};
 use crate::supervise::on_thread;
+use crate::{pricing, registry};
 
 const CHECK_TIME: Duration = Duration::from_secs(10);
 
@@ -46,6 +46,7 @@ pub async fn run(context: Context, as_json: bool) -> Result<ExitCode> {
         ("config", of_config),
         ("usage", crate::usage::set_aside_files(hub.context())),
         ("codex", vec![check_codex()]),
+        ("prices", vec![pricing::fetched::check(hub.context())]),
         ("instance", check_instance(running.as_deref())),
     ];
     let groups = own.into_iter().chain(of_sources).chain(of_sinks);

@@ -19,13 +19,13 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 
 use crate::compat::plan_cache;
-use crate::registry;
 use crate::resolve::{Memory, resolve};
 use crate::ruled_sessions::RuledSessions;
 use crate::settings::{Keeper, Settings, Storage};
 use crate::supervise::{News, SourceWorker, Worker};
 use crate::usage::background::Background;
 use crate::usage::today::{self, Audience as Viewer};
+use crate::{pricing, registry};
 
 /// A session's first card waits this long for the other sources, and the idle card this long.
 const BRIEF_WAIT: Duration = Duration::from_millis(50);
@@ -74,6 +74,7 @@ impl Hub {
         reaches: &'static [Reach],
         follow: bool,
     ) -> Self {
+        pricing::fetched::refresh(&context);
         let config = watch::Sender::new(settings.config.clone());
         context.config = config.subscribe();
         let mut hub = Self {
@@ -221,7 +222,7 @@ impl Hub {
                 self.adopt(update.settings);
             }
             () = self.usage.finished() => {}
-            () = sleep_until(self.next_resolve) => {}
+            () = sleep_until(self.next_resolve) => pricing::fetched::refresh(&self.context),
         }
         self.publish();
         None

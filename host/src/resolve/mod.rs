@@ -5,7 +5,6 @@ mod card;
 mod exposure;
 mod merge;
 mod pairing;
-pub mod price;
 pub mod project;
 mod words;
 

@@ -11,7 +11,7 @@ use super::count::Gaps;
 use super::record::{Quarter, Record};
 use super::report::{Amount, Group, Key, Query, Report};
 use super::store::{LogId, Store, StoredLog, StoredRow};
-use crate::resolve::price;
+use crate::pricing;
 
 pub fn report(context: &Context, store: &Store, query: &Query, gaps: Gaps) -> Result<Report> {
     report_where(context, store, query, gaps, &mut |_| true)
@@ -158,7 +158,7 @@ impl Summer<'_> {
     fn close_day(&mut self) {
         let config = self.context.config();
         for (group, usage) in std::mem::take(&mut self.of_day) {
-            for used in price::by_model(&usage.ledger, &config.pricing) {
+            for used in pricing::by_model(&usage.ledger, &config.pricing) {
                 let group = Group {
                     day: Some(self.day),
                     model: used.model,

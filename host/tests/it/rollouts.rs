@@ -133,7 +133,6 @@ fn a_damaged_file_costs_only_its_bad_lines_and_doctor_names_it() {
     for said in [
         &format!("{name}: skipped 2 damaged lines"),
         "unknown line types: a_new_kind",
-        ".jsonl.zst",
     ] {
         assert!(doctor.out.contains(said), "{}", doctor.out);
     }

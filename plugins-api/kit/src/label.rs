@@ -5,6 +5,7 @@ use jiff::tz::TimeZone;
 use plugins_api::config::word;
 use plugins_api::{Check, Counts, Delivery, Session, Snapshot};
 
+use crate::text::capitalized;
 use crate::{catalog, text};
 
 /// `950`, `64.2K`, `138K`, `1.2M`.
@@ -116,9 +117,11 @@ pub fn cost_breakdown(session: &Session) -> Option<String> {
         .for_each(|more| sum += more);
     let [new, cached, output] =
         [sum.input + sum.cache_write, sum.cached_input, sum.output].map(|usd| cost(usd, false));
-    Some(format!(
-        "{total} estimated at API prices: {new} new input, {cached} cached, {output} output"
-    ))
+    let mut parts = format!("{new} new input, {cached} cached, {output} output");
+    if sum.web_search > 0.0 {
+        parts += &format!(", {} web searches", cost(sum.web_search, false));
+    }
+    Some(format!("{total} estimated at API prices: {parts}"))
 }
 
 /// `5s`, `3m`, `2h`, `1d`.
@@ -153,16 +156,6 @@ pub fn effort(id: &str) -> String {
         "xhigh" => "Extra High".into(),
         _ => capitalized(id),
     }
-}
-
-fn capitalized(id: &str) -> String {
-    let mut letters = id.chars();
-    letters
-        .next()
-        .into_iter()
-        .flat_map(char::to_uppercase)
-        .chain(letters)
-        .collect()
 }
 
 /// `⚡ GPT-6.3-Astra (High)`.

@@ -33,6 +33,7 @@ pub fn json(metrics: &Metrics) -> String {
             "cached_input_cost_usd": round_usd(cost.cached_input),
             "cache_write_cost_usd": round_usd(cost.cache_write),
             "output_cost_usd": round_usd(cost.output),
+            "web_search_cost_usd": round_usd(cost.web_search),
         },
         "by_model": metrics.totals.dearest_models_first().into_iter().map(model).collect::<Vec<_>>(),
     });
@@ -72,7 +73,13 @@ pub fn markdown(metrics: &Metrics) -> String {
     let uptime = label::age(*started, *now);
     let all = sum_cells(&totals.all);
     let cost = totals.all.cost;
-    let parts = [cost.input, cost.cached_input, cost.cache_write, cost.output];
+    let parts = [
+        cost.input,
+        cost.cached_input,
+        cost.cache_write,
+        cost.output,
+        cost.web_search,
+    ];
     let breakdown = parts.map(|usd| label::cost(usd, false)).join(" | ");
     let row = |(id, sum): (&String, &Sum)| format!("| {} | {} |\n", escape(id), sum_cells(sum));
     let models: String = totals.dearest_models_first().into_iter().map(row).collect();
@@ -89,8 +96,8 @@ Sessions seen from {started:.0} to {now:.0} (uptime {uptime}); {active_sessions}
 
 ## Cost breakdown
 
-| Input | Cached input | Cache write | Output |
-| --: | --: | --: | --: |
+| Input | Cached input | Cache write | Output | Web searches |
+| --: | --: | --: | --: | --: |
 | {breakdown} |
 
 ## Models
