@@ -354,3 +354,103 @@ fn omp_names_the_file_of_an_edit_or_a_read_and_nothing_after_it() {
         assert_eq!(rows(&home)[0]["activity"]["target"], target);
     }
 }
+
+/// A Claude Code whose transcript is `lines`, and the folder of its subagents.
+fn claude_with(lines: &[Value]) -> (Home, std::path::PathBuf) {
+    let (home, truth) = restore(&fixtures("claude/running-bash"));
+    let transcript = home
+        .path
+        .join(truth["sessions"][0]["transcript"].as_str().unwrap());
+    write(&transcript, "");
+    append(&transcript, lines);
+    (home, transcript.with_extension("").join("subagents"))
+}
+
+fn reply(model: &str, usage: Value) -> Value {
+    let message = json!({"id": fastrand::u64(..).to_string(), "model": model, "stop_reason": "end_turn", "usage": usage});
+    json!({"type": "assistant", "timestamp": ago(0), "message": message})
+}
+
+#[test]
+fn claudes_advisor_and_surcharges_are_priced_live_and_in_history() {
+    let part =
+        |kind, input, output| json!({"type": kind, "input_tokens": input, "output_tokens": output});
+    let mut advisor = part("advisor_message", 50_000, 0);
+    advisor["model"] = "claude-sonnet-5-6".into();
+    for (key, value, usd, context) in [
+        ("speed", json!("fast"), 0.84, 100_000),
+        ("inference_geo", json!("us"), 0.462, 100_000),
+        (
+            "server_tool_use",
+            json!({"web_search_requests": 5}),
+            0.47,
+            100_000,
+        ),
+        (
+            "iterations",
+            json!([
+                part("message", 40_000, 400),
+                advisor,
+                part("message", 60_000, 600)
+            ]),
+            0.52,
+            60_000,
+        ),
+    ] {
+        let (home, _) = claude_with(&[reply(
+            "claude-opus-5-6",
+            json!({"input_tokens": 100_000, "output_tokens": 1000, key: value}),
+        )]);
+        let (row, past) = (&rows(&home)[0], crate::usage::usage(&home, "day"));
+        assert_eq!(
+            [&row["costUsd"], &past["total"]["cost_usd"]],
+            [usd; 2],
+            "{key}"
+        );
+        assert_eq!(row["context"]["used"], context);
+    }
+}
+
+#[test]
+fn claudes_window_is_what_the_transcript_proves() {
+    let asked =
+        |name: &str| json!({"type": "attachment", "attachment": {"identity": {"modelId": name}}});
+    let compacted = json!({"subtype": "compact_boundary", "compactMetadata": {"trigger": "auto", "preTokens": 168_000}});
+    for (before, used, left) in [
+        (json!({}), 160_000, None),
+        (json!({}), 310_000, Some(69)),
+        (asked("claude-sonnet-4-6"), 160_000, Some(20)),
+        (asked("claude-sonnet-4-6[1m]"), 160_000, Some(84)),
+        (asked("claude-opus-4-6[1m]"), 160_000, None),
+        (compacted, 160_000, Some(20)),
+    ] {
+        let (home, _) = claude_with(&[
+            before.clone(),
+            reply("claude-sonnet-4-6", json!({"input_tokens": used})),
+        ]);
+        assert_eq!(
+            rows(&home)[0]["context"]["left_percent"].as_u64(),
+            left,
+            "{before}"
+        );
+    }
+}
+
+#[test]
+fn every_workflow_is_billed_and_only_unfinished_subagents_count() {
+    let line = || reply("claude-opus-5-6", json!({"input_tokens": 10}));
+    let (home, subagents) = claude_with(&[line()]);
+    write(subagents.join("agent-done.jsonl"), format!("{}\n", line()));
+    for run in 0..80 {
+        write(
+            subagents.join(format!("workflows/{run}/agent-a.jsonl")),
+            format!("{}\n", line()),
+        );
+        write(
+            subagents.join(format!("workflows/{run}/journal.jsonl")),
+            "{}\n",
+        );
+    }
+    let row = &rows(&home)[0];
+    assert_eq!([&row["tokens"]["total"], &row["subagents"]], [820, 80]);
+}

@@ -24,7 +24,7 @@ pub enum Event<'a> {
 
     /// The user has sent a prompt.
     TurnBegan(Timestamp),
-    /// What it does while no call is pending.
+    /// What it does while no call is pending. A subagent that is `Kind::Idle` counts until its session's turn ends.
     Doing(Activity, Timestamp),
     /// It is still at work, on whatever it was doing between calls.
     Continued(Timestamp),
@@ -54,6 +54,8 @@ pub enum Event<'a> {
     ContextUsed(Option<u64>),
     /// Without this, the window is the catalog's for the model.
     ContextWindow(u64),
+    /// The model has several windows, and the log does not prove which is in use.
+    ContextWindowUnknown,
     Limits(Box<Limits>),
     Plan(PlanSignal),
 

@@ -30,17 +30,21 @@ pub struct Entry {
     /// On a line that `/branch` copied.
     pub forked_from: Option<IgnoredAny>,
     pub compact_metadata: Option<Compaction>,
+    requested_model: Option<String>,
     attachment: Option<Attachment>,
 }
 
 impl Entry {
     pub fn requested_model(&self) -> Option<&str> {
-        self.attachment
-            .as_ref()?
-            .identity
-            .as_ref()?
-            .model_id
-            .as_deref()
+        let attached = || {
+            self.attachment
+                .as_ref()?
+                .identity
+                .as_ref()?
+                .model_id
+                .as_deref()
+        };
+        self.requested_model.as_deref().or_else(attached)
     }
 }
 
@@ -57,6 +61,8 @@ pub struct Message {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Compaction {
+    pub trigger: Option<String>,
+    pub pre_tokens: Option<u64>,
     pub post_tokens: Option<u64>,
 }
 

@@ -4,6 +4,7 @@ mod entry;
 mod live;
 mod reader;
 mod usage;
+mod window;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

@@ -7,10 +7,11 @@ use std::sync::LazyLock;
 use jiff::Timestamp;
 use kit::system::fingerprint;
 use memchr::memmem::{self, Finder};
-use plugins_api::{Billed, Damage, Emit, Event, Line, LineReader, Purpose};
+use plugins_api::{Billed, Damage, Emit, Event, Kind, Line, LineReader, Purpose};
 
 use super::entry::{Entry, Message};
 use super::usage::Usage;
+use super::window::WindowEvidence;
 use crate::engine::summary::{Tool, ToolBlocks, without_file};
 use crate::engine::tail::{Budget, ParseLine, Parser, Tail};
 
@@ -32,7 +33,10 @@ pub struct TranscriptReader {
     path: PathBuf,
     purpose: Purpose,
     is_subagent: bool,
+    /// A workflow may give its agents further prompts, so a last reply does not end one.
+    is_in_workflow: bool,
     knows_model: bool,
+    window: WindowEvidence,
     last_reply: Option<u64>,
     /// The present reply has run a command, which may have changed the folder for its next one.
     ran_a_command: bool,
@@ -50,9 +54,7 @@ impl LineReader for TranscriptReader {
         }
         let tells_state = || {
             let starts_with = |key: &Finder<'_>| key.find(start).is_some();
-            starts_with(&USER)
-                || starts_with(&COMPACTED)
-                || !self.knows_model && starts_with(&MODEL_ID)
+            starts_with(&USER) || starts_with(&COMPACTED) || starts_with(&MODEL_ID)
         };
         if line.may_contain(&ASSISTANT) || self.purpose != Purpose::Usage && tells_state() {
             self.read_entry(line.parse()?, start, emit);
@@ -73,7 +75,12 @@ impl TranscriptReader {
             is_subagent: path
                 .file_name()
                 .is_some_and(|name| name.as_encoded_bytes().starts_with(b"agent-")),
+            is_in_workflow: path
+                .ancestors()
+                .nth(2)
+                .is_some_and(|folder| folder.ends_with("subagents/workflows")),
             knows_model: false,
+            window: WindowEvidence::default(),
             last_reply: None,
             ran_a_command: false,
             last_time: Timestamp::default(),
@@ -107,11 +114,16 @@ impl TranscriptReader {
             emit(Event::Folder(folder));
         }
         if let Some(compaction) = &entry.compact_metadata {
+            let is_automatic = compaction.trigger.as_deref() == Some("auto");
+            self.window
+                .compacted_at(compaction.pre_tokens.filter(|_| is_automatic));
             emit(Event::ContextUsed(compaction.post_tokens));
         }
-        if let Some(model) = entry.requested_model().filter(|_| !self.knows_model) {
-            self.knows_model = true;
-            emit(Event::Model(model));
+        if let Some(model) = entry.requested_model().filter(|_| self.is_own(&entry)) {
+            self.window.request(model);
+            if !std::mem::replace(&mut self.knows_model, true) {
+                emit(Event::Model(model));
+            }
         }
         match (entry.message.take(), entry.r#type.as_deref()) {
             (Some(message), Some("assistant")) => self.read_reply(&entry, message, emit),
@@ -148,17 +160,22 @@ impl TranscriptReader {
         }
         let id = message.id.as_deref().or(entry.uuid.as_deref());
         let usage = message.usage.unwrap_or_default();
-        let billed = Billed {
-            id,
-            at,
-            model: message.model.as_deref(),
-            response: usage.response(),
-        };
-        emit(if self.is_copy(entry, id) {
-            Event::Copied(billed)
-        } else {
-            Event::Billed(billed)
-        });
+        let is_copy = self.is_copy(entry, id);
+        for (index, request) in usage.requests().enumerate() {
+            let further_id = id.filter(|_| index > 0).map(|id| format!("{id} {index}"));
+            let model = request.model.or(message.model.as_deref());
+            let billed = Billed {
+                id: further_id.as_deref().or(id),
+                at,
+                model,
+                response: request.response,
+            };
+            emit(if is_copy {
+                Event::Copied(billed)
+            } else {
+                Event::Billed(billed)
+            });
+        }
         if let Some(session) = entry.session_id.as_deref().filter(|_| self.is_subagent) {
             emit(Event::PartOf(session));
         }
@@ -173,6 +190,9 @@ impl TranscriptReader {
             self.ran_a_command = false;
         }
         match message.stop_reason.as_deref() {
+            Some("end_turn" | "stop_sequence") if self.is_in_workflow => {
+                emit(Event::Doing(Kind::Idle.into(), at))
+            }
             Some("end_turn" | "stop_sequence") => emit(Event::TurnEnded(at)),
             _ => emit(Event::Continued(at)),
         }
@@ -186,15 +206,16 @@ impl TranscriptReader {
         usage: &Usage,
         emit: Emit<'_>,
     ) {
-        let response = usage.response();
-        let Some(model) = model.filter(|_| response.tokens.input > 0) else {
+        let context = usage.context();
+        let Some(model) = model.filter(|_| context > 0) else {
             return;
         };
         self.knows_model = true;
         emit(Event::Model(model));
         emit(Event::Effort(entry.effort.as_deref()));
-        emit(Event::Tier(response.tier));
-        emit(Event::ContextUsed(Some(response.tokens.input)));
+        emit(Event::Tier(usage.tier()));
+        emit(Event::ContextUsed(Some(context)));
+        emit(self.window.after_reply(model, context));
     }
 
     fn begin_calls(&mut self, blocks: ToolBlocks, emit: Emit<'_>) {

@@ -76,10 +76,15 @@ impl<'a> Threads<'a> {
         };
         let model = self.newest(|thread| thread.model.clone());
         let window = self.logged_window();
-        let window = window.or_else(|| catalog::model(model.as_deref()?)?.window);
+        let window = window.or_else(|| {
+            catalog::model(model.as_deref().filter(|_| !last.is_window_unknown)?)?.window
+        });
         let progress = self.progress();
-        let is_active_subagent =
-            |progress: &&Progress| progress.thread.is_some() && progress.is_in_turn();
+        let is_active_subagent = |progress: &&Progress| {
+            let stands_by =
+                progress.activity.kind == Kind::Idle && Some(progress.at) >= last.turn.started_at;
+            progress.thread.is_some() && (progress.is_in_turn() || stands_by)
+        };
         let all = self
             .own
             .iter()

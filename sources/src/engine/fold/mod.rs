@@ -40,6 +40,7 @@ pub struct Thread {
     tier: Option<Tier>,
     context_used: Option<u64>,
     context_window: Option<u64>,
+    is_window_unknown: bool,
 }
 
 impl Thread {
@@ -64,6 +65,10 @@ impl Thread {
             Event::Copied(billed) => self.bills.disown(billed),
             Event::ContextUsed(used) => self.context_used = used,
             Event::ContextWindow(window) => self.context_window = Some(window),
+            Event::ContextWindowUnknown => {
+                self.context_window = None;
+                self.is_window_unknown = true;
+            }
             Event::Limits(limits) => self.quota.offer_limits(&limits),
             Event::Plan(plan) => self.quota.offer_plan(&plan),
             Event::Restarted => *self = Self::new(self.bills.repeats),
