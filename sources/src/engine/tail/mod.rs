@@ -18,7 +18,7 @@ pub use cursor::{Cursor, Damaged, Parser, mark_before};
 use cursor::{HEAD_WINDOW, TAIL_WINDOWS};
 use kit::files::{self, MIB};
 use line::BUFFER;
-pub use line::{ParseLine, cause_of, last_lines, read_at, with_line};
+pub use line::{ParseLine, cause_of, last_lines, with_line};
 use plugins_api::{Check, Depth, Stamp};
 use serde::de::DeserializeOwned;
 
