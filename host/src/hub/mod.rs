@@ -1,28 +1,28 @@
 //! The owner of all shared state: it takes in reports and settings, resolves them, and hands out views.
 
 mod plugins;
+mod sinks;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use kit::compat::own_codex_account;
-use kit::text;
 use kit::wake::{TICK, next_multiple};
-use plugins::{Plugin, Plugins};
+use plugins::{Plugin, Plugins, Recipe};
 use plugins_api::config::Config;
 use plugins_api::{
-    Audience, Check, Command, Context, Feed, Local, Mode, Order, Outcome, Plan, Problem, Public,
+    Audience, Check, Command, Context, Depth, Mode, Order, Outcome, PlanSource, Problem,
     PublicSettings, PublicView, Reach, Running, Snapshot, Stamp,
 };
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 
 use crate::compat::plan_cache;
-use crate::resolve::{Memory, resolve};
+use crate::resolve::{Memory, problem, resolve};
 use crate::ruled_sessions::RuledSessions;
 use crate::settings::{Keeper, Settings, Storage};
-use crate::supervise::{News, SourceWorker, Worker};
+use crate::supervise::{Reading, SourceWorker};
 use crate::usage::background::Background;
 use crate::usage::today::{self, Audience as Viewer};
 use crate::{pricing, registry};
@@ -50,10 +50,11 @@ pub struct Hub {
     config: watch::Sender<Arc<Config>>,
     keeper: Option<Keeper>,
     reaches: &'static [Reach],
-    follow: bool,
+    reading: Reading,
     mode: Option<Mode>,
     plugins: Plugins,
-    commands: Channel<Order>,
+    commands: mpsc::UnboundedSender<Order>,
+    command_inbox: mpsc::UnboundedReceiver<Order>,
     snapshots: watch::Sender<Arc<Snapshot>>,
     views: watch::Sender<Arc<PublicView>>,
     privacy_revision: u64,
@@ -64,19 +65,18 @@ pub struct Hub {
     next_resolve: Instant,
 }
 
-type Channel<T> = (mpsc::UnboundedSender<T>, mpsc::UnboundedReceiver<T>);
-
 impl Hub {
-    /// Starts the sources. With `follow` they and the settings are watched; without, each is read once.
+    /// Starts the sources. The settings are watched if the sources are.
     pub fn new(
         mut context: Context,
         settings: Settings,
         reaches: &'static [Reach],
-        follow: bool,
+        reading: Reading,
     ) -> Self {
         pricing::fetched::refresh(&context);
         let config = watch::Sender::new(settings.config.clone());
         context.config = config.subscribe();
+        let (commands, command_inbox) = mpsc::unbounded_channel();
         let mut hub = Self {
             keeper: None,
             memory: Memory::default(),
@@ -88,10 +88,11 @@ impl Hub {
             verdicts_due: None,
             config,
             reaches,
-            follow,
+            reading,
             mode: None,
             plugins: Plugins::new(),
-            commands: mpsc::unbounded_channel(),
+            commands,
+            command_inbox,
             snapshots: watch::Sender::default(),
             views: watch::Sender::default(),
             privacy_revision: 0,
@@ -99,19 +100,25 @@ impl Hub {
             next_resolve: Instant::now(),
         };
         hub.start_sources();
-        let real = !reaches.contains(&Reach::Demo);
-        if real {
-            hub.memory.ruled = Arc::new(RuledSessions::read(&hub.context));
-            let cached = plan_cache::read(&hub.context);
-            hub.cached_plan = cached.as_ref().map(|plan| plan.id.clone());
-            hub.memory
-                .plans
-                .extend(cached.map(|plan| (own_codex_account(&hub.context), plan)));
+        let mut storage = Storage::Memory;
+        if !reaches.contains(&Reach::Demo) {
+            storage = Storage::File;
+            hub.recall();
         }
-        let storage = if real { Storage::File } else { Storage::Memory };
-        hub.keeper =
-            follow.then(|| Keeper::spawn(hub.context.clone(), hub.settings.clone(), storage));
+        hub.keeper = (reading == Reading::Follow)
+            .then(|| Keeper::spawn(hub.context.clone(), hub.settings.clone(), storage));
         hub
+    }
+
+    /// Reads what earlier runs have left.
+    fn recall(&mut self) {
+        self.memory.ruled = Arc::new(RuledSessions::read(&self.context));
+        if let Some(plan) = plan_cache::read(&self.context) {
+            self.cached_plan = Some(plan.id.clone());
+            self.memory
+                .plans
+                .insert(own_codex_account(&self.context), plan);
+        }
     }
 
     pub fn with_sinks(mut self, mode: Mode) -> Self {
@@ -135,80 +142,58 @@ impl Hub {
 
     /// Brings the running sources in line with the config.
     fn start_sources(&mut self) {
-        let config = &self.settings.config;
         for plugin in registry::sources() {
             let name = plugin.info.name;
-            let wanted =
+            let is_wanted =
                 self.reaches.contains(&plugin.reach) && registry::is_on(plugin, &self.context);
-            self.plugins.ensure(
-                name,
-                wanted.then(|| (config.raw_section(name), None)),
-                |report| {
-                    Plugin::Source(
-                        SourceWorker::spawn(plugin, self.context.clone(), self.follow, report),
-                        plugin.reach,
-                    )
-                },
-            );
+            let recipe = is_wanted.then(|| Recipe {
+                section: self.settings.config.raw_section(name),
+                public: None,
+            });
+            self.plugins.ensure(name, recipe, |report| {
+                Plugin::Source(
+                    SourceWorker::spawn(plugin, self.context.clone(), self.reading, report),
+                    plugin.reach,
+                )
+            });
         }
     }
 
-    /// The same for the sinks.
+    /// Brings the running sinks in line with the config.
     fn start_sinks(&mut self) {
         let config = &self.settings.config;
         for plugin in registry::sinks() {
             let name = plugin.info.name;
-            let wanted =
+            let is_wanted =
                 self.mode.is_some_and(|mode| plugin.modes.contains(&mode)) && config.enables(name);
-            let public = || {
-                matches!(plugin.audience, Audience::Public(_))
-                    .then(|| PublicSettings::new(config, name))
-            };
-            self.plugins.ensure(
-                name,
-                wanted.then(|| (config.raw_section(name), public())),
-                |report| {
-                    Plugin::Sink(match plugin.audience {
-                        Audience::Public(create) => {
-                            let (settings, views) =
-                                (PublicSettings::new(config, name), self.views.subscribe());
-                            let config_path = self.context.config_path();
-                            Worker::spawn(name, report.clone(), async move |stop| {
-                                let path = config_path.clone();
-                                let is_outdated = Box::new(move |view: &PublicView| {
-                                    Stamp::of_file(&path) != view.config_stamp
-                                });
-                                let report = report.clone();
-                                let delivery =
-                                    Box::new(move |delivery| report(News::Delivery(delivery)));
-                                create(&settings)?
-                                    .run(Public {
-                                        feed: Feed::new(views.clone(), stop),
-                                        delivery,
-                                        is_outdated,
-                                    })
-                                    .await
-                            })
-                        }
-                        Audience::Local(create) => {
-                            let (context, snapshots, commands) = (
-                                self.context.clone(),
-                                self.snapshots.subscribe(),
-                                self.commands.0.clone(),
-                            );
-                            Worker::spawn(name, report, async move |stop| {
-                                let feed = Feed::new(snapshots.clone(), stop);
-                                create(&context)?
-                                    .run(Local {
-                                        feed,
-                                        commands: commands.clone(),
-                                    })
-                                    .await
-                            })
-                        }
-                    })
-                },
-            );
+            let is_public = matches!(plugin.audience, Audience::Public(_));
+            let recipe = is_wanted.then(|| Recipe {
+                section: config.raw_section(name),
+                public: is_public.then(|| PublicSettings::new(config, name)),
+            });
+            self.plugins.ensure(name, recipe, |report| {
+                Plugin::Sink(match plugin.audience {
+                    Audience::Public(create) => sinks::spawn_public(
+                        name,
+                        create,
+                        &self.context,
+                        self.views.subscribe(),
+                        report,
+                    ),
+                    Audience::Local(create) => {
+                        let (snapshots, commands) =
+                            (self.snapshots.subscribe(), self.commands.clone());
+                        sinks::spawn_local(
+                            name,
+                            create,
+                            self.context.clone(),
+                            snapshots,
+                            commands,
+                            report,
+                        )
+                    }
+                })
+            });
         }
     }
 
@@ -216,7 +201,7 @@ impl Hub {
     pub async fn step(&mut self) -> Option<Exit> {
         tokio::select! {
             () = self.plugins.listen() => {}
-            Some((command, reply)) = self.commands.1.recv() => return self.obey(command, reply),
+            Some((command, reply)) = self.command_inbox.recv() => return self.obey(command, reply),
             Some(update) = Keeper::next(&mut self.keeper) => {
                 self.replies.extend(update.reply);
                 self.adopt(update.settings);
@@ -248,7 +233,9 @@ impl Hub {
     }
 
     fn adopt(&mut self, settings: Settings) {
-        self.privacy_revision += u64::from(settings.hides_more_than(&self.settings));
+        if settings.hides_more_than(&self.settings) {
+            self.privacy_revision += 1;
+        }
         if settings.rules_digest != self.settings.rules_digest {
             self.verdicts_due = Some(Instant::now() + VERDICT_WAIT);
         }
@@ -291,51 +278,54 @@ impl Hub {
         let mut snapshot = resolved.snapshot;
         let ruled_before = std::mem::replace(&mut self.memory, resolved.memory).ruled;
 
-        let patience = self.started
+        let scan_deadline = self.started
             + if snapshot.leader.is_some() {
                 BRIEF_WAIT
             } else {
                 SCAN_WAIT
             };
-        snapshot.scanned = self.snapshots.borrow().scanned
-            || self.plugins.all_local_heard()
-            || Instant::now() >= patience;
-        snapshot.card.take_if(|_| !snapshot.scanned);
-        snapshot.running = self
-            .mode
-            .filter(|&mode| mode != Mode::Demo)
-            .map(|_| Running {
-                pid: std::process::id(),
-            });
-        snapshot.discord = self.plugins.delivery();
-        snapshot.handover = self.settings.handover();
-        snapshot.problems.splice(..0, self.own_problems());
+        self.add_own_state(&mut snapshot, scan_deadline);
         if snapshot.running.is_some() {
             self.usage.consider(&self.settings, &snapshot, now);
-            let own_id = own_codex_account(&self.context);
-            let own = snapshot
-                .accounts
-                .iter()
-                .find(|account| account.id == own_id);
-            self.cache_plan(own.and_then(|account| account.plan.as_ref()), now);
+            self.cache_plan(&snapshot, now);
             if !Arc::ptr_eq(&ruled_before, &self.memory.ruled) {
                 self.memory.ruled.write(&self.context);
             }
         }
 
         // The tick caps the sleep, so that a laptop that was suspended catches up.
-        let soonest = resolved
+        let next_change = resolved
             .next
             .map(|next| Instant::now() + next.duration_since(now).unsigned_abs().min(TICK));
-        self.next_resolve = [soonest, (!snapshot.scanned).then_some(patience)]
+        let deadlines = next_change
             .into_iter()
-            .flatten()
-            .fold(next_multiple(TICK), Instant::min);
+            .chain((!snapshot.scanned).then_some(scan_deadline));
+        self.next_resolve = deadlines.fold(next_multiple(TICK), Instant::min);
         self.show_card(&snapshot);
-        replace_if_changed(&self.snapshots, snapshot);
+        if **self.snapshots.borrow() != snapshot {
+            self.snapshots.send_replace(Arc::new(snapshot));
+        }
         for (reply, outcome) in self.replies.drain(..) {
             reply.send(outcome).ok();
         }
+    }
+
+    /// Adds what the hub knows and the sources do not.
+    fn add_own_state(&self, snapshot: &mut Snapshot, scan_deadline: Instant) {
+        snapshot.scanned = self.snapshots.borrow().scanned
+            || self.plugins.all_local_heard()
+            || Instant::now() >= scan_deadline;
+        if !snapshot.scanned {
+            snapshot.card = None;
+        }
+        if self.mode.is_some_and(|mode| mode != Mode::Demo) {
+            snapshot.running = Some(Running {
+                pid: std::process::id(),
+            });
+        }
+        snapshot.discord = self.plugins.delivery();
+        snapshot.handover = self.settings.handover();
+        snapshot.problems.splice(..0, self.own_problems());
     }
 
     /// No new card goes out while a save of the config, which may hide it, is still to be read.
@@ -366,25 +356,25 @@ impl Hub {
             );
             (name, Check::warning(trouble, fix))
         });
-        let problem = |(plugin, check): (&str, Check)| Problem {
-            plugin: plugin.into(),
-            check: Check {
-                message: text::line(&check.message),
-                ..check
-            },
-        };
-        of_settings.chain(of_plugins).map(problem).collect()
+        of_settings
+            .chain(of_plugins)
+            .map(|(plugin, check)| problem(plugin, &check))
+            .collect()
     }
 
-    fn cache_plan(&mut self, plan: Option<&Plan>, now: Timestamp) {
-        if let Some(plan) = plan.filter(|plan| plan.source == plugins_api::PlanSource::Telemetry)
-            && self.cached_plan.as_ref() != Some(&plan.id)
-        {
-            let (context, id) = (
-                self.context.clone(),
-                self.cached_plan.insert(plan.id.clone()).clone(),
-            );
-            tokio::task::spawn_blocking(move || plan_cache::write(&context, &id, now));
+    fn cache_plan(&mut self, snapshot: &Snapshot, now: Timestamp) {
+        let own_id = own_codex_account(&self.context);
+        let own = snapshot
+            .accounts
+            .iter()
+            .find(|account| account.id == own_id);
+        let Some(plan) = own.and_then(|account| account.plan.clone()) else {
+            return;
+        };
+        if plan.source == PlanSource::Telemetry && self.cached_plan.as_ref() != Some(&plan.id) {
+            self.cached_plan = Some(plan.id.clone());
+            let context = self.context.clone();
+            tokio::task::spawn_blocking(move || plan_cache::write(&context, &plan.id, now));
         }
     }
 
@@ -396,7 +386,7 @@ impl Hub {
                 Instant::now() + within,
             )
             .await;
-        if self.settings.shows_today() && self.context.depth == plugins_api::Depth::Whole {
+        if self.settings.shows_today() && self.context.depth == Depth::Whole {
             self.memory.today = today::label(&self.context, Viewer::Public).ok();
         }
         self.publish();
@@ -408,11 +398,5 @@ impl Hub {
 
     pub async fn stop(self) {
         self.plugins.stop().await;
-    }
-}
-
-fn replace_if_changed<T: PartialEq>(channel: &watch::Sender<Arc<T>>, value: T) {
-    if **channel.borrow() != value {
-        channel.send_replace(Arc::new(value));
     }
 }

@@ -11,7 +11,6 @@ use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::Channel;
 use crate::supervise::{News, Reporter, Request, SourceWorker, Worker};
 
 /// A source that has been in one read for this long loses its claims until the read returns.
@@ -20,7 +19,11 @@ const ACTION_WAIT: Duration = Duration::from_secs(15);
 const STOP_WAIT: Duration = Duration::from_millis(600);
 
 /// What a plugin was created from; it is restarted when that changes.
-type Recipe = (Value, Option<PublicSettings>);
+#[derive(PartialEq)]
+pub struct Recipe {
+    pub section: Value,
+    pub public: Option<PublicSettings>,
+}
 
 pub enum Plugin {
     Source(SourceWorker, Reach),
@@ -68,15 +71,19 @@ impl Slot {
 pub struct Plugins {
     slots: BTreeMap<&'static str, Slot>,
     generations: u64,
-    news: Channel<(u64, News)>,
+    /// With the generation of the worker that sent it.
+    news: mpsc::UnboundedSender<(u64, News)>,
+    inbox: mpsc::UnboundedReceiver<(u64, News)>,
 }
 
 impl Plugins {
     pub fn new() -> Self {
+        let (news, inbox) = mpsc::unbounded_channel();
         Self {
             slots: BTreeMap::new(),
             generations: 0,
-            news: mpsc::unbounded_channel(),
+            news,
+            inbox,
         }
     }
 
@@ -93,7 +100,7 @@ impl Plugins {
         self.slots.remove(name);
         if let Some(made_from) = wanted {
             self.generations += 1;
-            let (generation, news) = (self.generations, self.news.0.clone());
+            let (generation, news) = (self.generations, self.news.clone());
             let running = start(Arc::new(move |item| _ = news.send((generation, item))));
             self.slots.insert(
                 name,
@@ -111,10 +118,10 @@ impl Plugins {
 
     /// Waits for news, and takes in all there is. Cancel-safe.
     pub async fn listen(&mut self) {
-        let mut next = self.news.1.recv().await;
+        let mut next = self.inbox.recv().await;
         while let Some(news) = next {
             self.hear(news);
-            next = self.news.1.try_recv().ok();
+            next = self.inbox.try_recv().ok();
         }
     }
 
@@ -127,10 +134,15 @@ impl Plugins {
             return;
         };
         match news {
-            News::Report(report) => (slot.report, slot.failure) = (Some(*report), None),
+            News::Report(report) => {
+                slot.report = Some(*report);
+                slot.failure = None;
+            }
             News::Delivery(delivery) => slot.delivery = delivery,
             News::Failed(error) => {
-                (slot.report, slot.delivery, slot.failure) = (None, None, Some(error))
+                slot.report = None;
+                slot.delivery = None;
+                slot.failure = Some(error);
             }
             News::Recovered if slot.source().is_none() => slot.failure = None,
             News::Recovered => {}

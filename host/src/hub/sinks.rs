@@ -1,0 +1,48 @@
+//! Starts a sink with the port that its audience allows.
+
+use std::sync::Arc;
+
+use plugins_api::{
+    Context, CreateLocal, CreatePublic, Feed, Local, Order, Public, PublicSettings, PublicView,
+    Snapshot, Stamp,
+};
+use tokio::sync::{mpsc, watch};
+
+use crate::supervise::{News, Reporter, Worker};
+
+pub fn spawn_public(
+    name: &'static str,
+    create: CreatePublic,
+    context: &Context,
+    views: watch::Receiver<Arc<PublicView>>,
+    report: Reporter,
+) -> Worker {
+    let settings = PublicSettings::new(&context.config(), name);
+    let config_path = context.config_path();
+    Worker::spawn(name, report.clone(), async move |stop| {
+        let (report, config_path) = (report.clone(), config_path.clone());
+        let port = Public {
+            feed: Feed::new(views.clone(), stop),
+            delivery: Box::new(move |delivery| report(News::Delivery(delivery))),
+            is_outdated: Box::new(move |view| Stamp::of_file(&config_path) != view.config_stamp),
+        };
+        create(&settings)?.run(port).await
+    })
+}
+
+pub fn spawn_local(
+    name: &'static str,
+    create: CreateLocal,
+    context: Context,
+    snapshots: watch::Receiver<Arc<Snapshot>>,
+    commands: mpsc::UnboundedSender<Order>,
+    report: Reporter,
+) -> Worker {
+    Worker::spawn(name, report, async move |stop| {
+        let port = Local {
+            feed: Feed::new(snapshots.clone(), stop),
+            commands: commands.clone(),
+        };
+        create(&context)?.run(port).await
+    })
+}
