@@ -10,7 +10,7 @@ use plugins_api::{
     Account, AccountClaim, AccountId, Limits, Plan, PlanSource, Scope, Session, is_far_ahead,
 };
 
-use super::Clock;
+use super::clock::Clock;
 
 /// A plan that an account was seen to have earlier, in this run or the last.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,8 +21,8 @@ pub struct EarlierPlan {
 
 pub type EarlierPlans = BTreeMap<AccountId, EarlierPlan>;
 
-pub fn accounts<'a>(
-    claims: impl Iterator<Item = &'a AccountClaim>,
+pub fn accounts(
+    claims: &[&AccountClaim],
     setting: &OpenAiPlan,
     earlier: &mut EarlierPlans,
     clock: &Clock,

@@ -3,13 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use plugins_api::{
-    Activity, Claim, Kind, Liveness, Process, Progress, Session, Standing, Timing, Tokens, Witness,
-    is_far_ahead, round_usd,
-};
+use plugins_api::{Claim, Kind, Liveness, Process, Progress, Standing, Witness};
 
-use super::{Clock, exposure, pairing, project};
-use crate::pricing;
+use super::{exposure, pairing};
 use crate::settings::Settings;
 
 /// One claim for each row.
@@ -95,7 +91,7 @@ fn thread_progress<'a>(seen: &[&'a Progress], auto_review: bool) -> Option<&'a P
 }
 
 /// The session's progress. A subagent's wait rolls up, and its work keeps the session working.
-fn progress(claim: &Claim) -> Option<Progress> {
+pub fn progress(claim: &Claim) -> Option<Progress> {
     let mut threads: BTreeMap<&Option<String>, Vec<&Progress>> = BTreeMap::new();
     claim
         .progress
@@ -112,13 +108,13 @@ fn progress(claim: &Claim) -> Option<Progress> {
     let wait = all
         .iter()
         .copied()
-        .find(|p| p.activity.kind == Kind::Approval)
-        .or_else(|| all.iter().copied().find(|p| p.asking));
+        .find(|progress| progress.activity.kind == Kind::Approval)
+        .or_else(|| all.iter().copied().find(|progress| progress.asking));
     let working = all
         .iter()
         .copied()
         .filter(|progress| progress.activity.kind.is_working())
-        .max_by_key(|p| (p.thread.is_none(), p.at));
+        .max_by_key(|progress| (progress.thread.is_none(), progress.at));
     match wait.or(working) {
         Some(helper) if helper.thread.is_some() && helper.activity.kind.is_working() => {
             Some(Progress {
@@ -128,117 +124,4 @@ fn progress(claim: &Claim) -> Option<Progress> {
         }
         chosen => chosen.or(own).cloned(),
     }
-}
-
-/// `None` for a session that is no longer listed.
-pub fn session(
-    claim: Claim,
-    settings: &Settings,
-    timing: Timing,
-    clock: &Clock,
-) -> Option<Session> {
-    let mut progress = progress(&claim);
-
-    let waits_since = progress
-        .as_ref()
-        .filter(|progress| progress.needs_you())
-        .map(|progress| progress.since);
-    let last_activity = claim
-        .last_activity
-        .map(|last| last.max(waits_since.unwrap_or(last)));
-    let in_turn = progress.as_ref().is_some_and(Progress::is_in_turn);
-    let (liveness, ended_at) = match claim.process {
-        // The daemon keeps a thread loaded for a minute after its terminal quits.
-        Process::Quit(at) if !in_turn => (Liveness::Ended, Some(at)),
-        _ => (claim.liveness, claim.ended_at),
-    };
-    progress.take_if(|_| liveness == Liveness::Ended);
-    let listed = match liveness {
-        Liveness::Live => true,
-        Liveness::Ended => clock.within(timing.stale, ended_at.max(last_activity)),
-        Liveness::Unknown if matches!(claim.process, Process::Terminal(_)) => true,
-        Liveness::Unknown => clock.within(
-            if progress.is_some() {
-                timing.horizon()
-            } else {
-                timing.stale
-            },
-            last_activity,
-        ),
-    };
-    if !listed {
-        return None;
-    }
-
-    let models = claim
-        .usage
-        .as_ref()
-        .map(|usage| pricing::by_model(usage, &settings.config.pricing));
-    let priced = || models.iter().flatten().filter_map(|model| model.cost);
-    let unpriced = models.iter().flatten().any(|model| model.cost.is_none());
-    let known_cost = models.is_some() && (priced().next().is_some() || !unpriced);
-    let past = |time: Option<jiff::Timestamp>| time.map(|time| time.min(clock.now));
-    let mut verdict = claim.verdict.clone().unwrap_or_default();
-    for model in pricing::by_model(&verdict.withheld_usage, &settings.config.pricing) {
-        verdict.withheld.tokens = verdict.withheld.tokens.saturating_add(model.tokens.total);
-        verdict.withheld.cost_usd += model.cost.map_or(0.0, |cost| cost.total());
-    }
-    Some(Session {
-        exposure: exposure::exposure(&claim, &verdict, settings),
-        verdict,
-        project: claim.folder.as_ref().and_then(project::name),
-        branch: claim
-            .folder
-            .as_ref()
-            .and_then(|folder| folder.branch.clone()),
-        pid: claim.process.pid(),
-        liveness,
-        needs_you: progress.as_ref().is_some_and(Progress::needs_you),
-        since: past(
-            progress
-                .as_ref()
-                .map(|progress| progress.since)
-                .or(ended_at)
-                .or(last_activity)
-                .or(claim.started_at),
-        ),
-        pending_calls: progress
-            .as_ref()
-            .map_or(0, |progress| progress.pending_calls),
-        activity: progress.map_or_else(Activity::default, |progress| progress.activity),
-        // A time from before the clock was set back must not outrank every real one.
-        last_activity: last_activity.map(|time| {
-            if is_far_ahead(time, clock.now) {
-                clock.now - timing.stale
-            } else {
-                time.min(clock.now)
-            }
-        }),
-        fast: claim.fast.unwrap_or(false),
-        tokens: models.as_ref().map(|models| {
-            let mut tokens = Tokens::default();
-            models.iter().for_each(|model| tokens += model.tokens);
-            tokens
-        }),
-        cost_usd: known_cost.then(|| round_usd(priced().fold(0.0, |sum, cost| sum + cost.total()))),
-        cost_partial: known_cost && unpriced,
-        models: models.unwrap_or_default(),
-        id: claim.id,
-        provider: claim.provider,
-        surface: claim.surface,
-        host: claim.host,
-        account: claim.account,
-        folder: claim
-            .folder
-            .map(|folder| project::without_home_checkout(folder, &settings.homes)),
-        title: claim.title,
-        transcript: claim.transcript,
-        recent: claim.recent,
-        started_at: claim.started_at,
-        resumed_at: claim.resumed_at,
-        model: claim.model,
-        effort: claim.effort,
-        subagents: claim.subagents,
-        context: claim.context,
-    })
 }

@@ -1,4 +1,4 @@
-use plugins_api::{Claim, Context, Folder, Process, Progress, Witness};
+use plugins_api::{Claim, Context, Folder, Kind, Liveness, Process, Progress, Witness};
 
 use super::*;
 

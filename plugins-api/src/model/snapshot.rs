@@ -118,6 +118,9 @@ pub struct Session {
     pub model: Option<String>,
     pub effort: Option<String>,
     pub fast: bool,
+    /// It recorded no tier, and `fast` is its account's default.
+    #[serde(skip)]
+    pub is_fast_by_default: bool,
     pub subagents: u32,
     pub tokens: Option<Tokens>,
     pub cost_usd: Option<f64>,
