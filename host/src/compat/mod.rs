@@ -1,3 +1,4 @@
-//! What exists only for the original program's files.
+//! What exists only for the original program's files and contract.
 
+pub mod notes;
 pub mod plan_cache;

@@ -1,5 +1,6 @@
 //! From the config file, the environment and the command line to checked settings.
 
+pub mod buttons;
 pub mod edit;
 mod file;
 mod keeper;
@@ -11,6 +12,7 @@ mod rule_edits;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
+use buttons::{REPOSITORY, button_address};
 use figment::Figment;
 use figment::providers::Serialized;
 pub use keeper::{Keeper, Storage};
@@ -24,9 +26,6 @@ use crate::fields::{CARD_FIELDS, TODAY};
 use crate::privacy::{Rule, digest_of};
 use crate::registry;
 use crate::template::Template;
-
-/// The place of the session's repository in a button's address.
-pub const REPOSITORY: &str = "{repository}";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -71,26 +70,7 @@ impl Settings {
     fn new(context: &Context, origin: Origin) -> Result<Self> {
         let file =
             edit::apply_in_memory(context, origin.content.as_deref(), &origin.unsaved.edits)?;
-        let mut config = general(&file, origin.idle)?;
-        let (privacy, mut faults) = privacy::read(&file, &config.display.presence_layout);
-        faults.splice(..0, origin.unreadable.clone());
-        config.privacy = privacy;
-        config.privacy.enabled |= !faults.is_empty();
-        config
-            .privacy
-            .projects
-            .extend(context.peer_rules.iter().flatten().cloned());
-        // The asking machine hears of rules alone, so a fault here reaches it as a rule for everything.
-        if context.peer_rules.is_some() && !faults.is_empty() {
-            config.privacy.projects.push(FolderRule {
-                path: "/".into(),
-                mode: RuleMode::Private,
-                alias: None,
-            });
-        }
-        tidy_pricing(&mut config);
-        check_plugin_sections(&config)?;
-        check_buttons(&config)?;
+        let (config, faults) = checked_config(context, &file, &origin)?;
         let (details, state) = layout::templates(&config.display.presence_layout);
         let template = |key: &str, own: &Option<String>, usual: String| {
             let own = own.as_deref().map(|own| kit::text::clean(own, 1024));
@@ -152,6 +132,35 @@ impl Settings {
             || lost(&after.privacy.projects, &before.privacy.projects)
             || (&old.details, &old.state) != (&self.details, &self.state)
     }
+}
+
+/// The config, and the faults that have turned its privacy mode on.
+fn checked_config(
+    context: &Context,
+    file: &Value,
+    origin: &Origin,
+) -> Result<(Config, Vec<String>)> {
+    let mut config = general(file, origin.idle)?;
+    let (privacy, mut faults) = privacy::read(file, &config.display.presence_layout);
+    faults.splice(..0, origin.unreadable.clone());
+    config.privacy = privacy;
+    config.privacy.enabled |= !faults.is_empty();
+    config
+        .privacy
+        .projects
+        .extend(context.peer_rules.iter().flatten().cloned());
+    // The asking machine hears of rules alone, so a fault here reaches it as a rule for everything.
+    if context.peer_rules.is_some() && !faults.is_empty() {
+        config.privacy.projects.push(FolderRule {
+            path: "/".into(),
+            mode: RuleMode::Private,
+            alias: None,
+        });
+    }
+    tidy_pricing(&mut config);
+    check_plugin_sections(&config)?;
+    check_buttons(&config)?;
+    Ok((config, faults))
 }
 
 /// Every setting that shows more when it is on.
@@ -248,7 +257,7 @@ fn check_buttons(config: &Config) -> Result<()> {
     );
     for (index, button) in config.discord.buttons.iter().enumerate() {
         let sample = button.url.replace(REPOSITORY, "https://example.com/a");
-        crate::resolve::button_address(&sample).ok_or_else(|| {
+        button_address(&sample).ok_or_else(|| {
             anyhow!(
                 "discord.buttons.{index}.url: expected an http(s) address of at most 512 characters, or {REPOSITORY}"
             )
