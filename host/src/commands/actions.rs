@@ -6,8 +6,9 @@ use kit::system::print;
 use plugins_api::{Action, Context, Decision, Depth, PROGRAM, Session, Snapshot, Task};
 use serde_json::json;
 
-use super::observer::Observer;
-use super::{paint, print_styled};
+use super::observer::{Hosts, Observer};
+use super::{Format, paint, print_styled};
+use crate::supervise::Reading;
 
 async fn observe(context: Context) -> Result<Observer> {
     Observer::open(
@@ -15,8 +16,8 @@ async fn observe(context: Context) -> Result<Observer> {
             depth: Depth::Ends,
             ..context
         },
-        false,
-        false,
+        Hosts::Local,
+        Reading::Once,
     )
     .await
 }
@@ -51,9 +52,9 @@ pub fn find_session<'a>(snapshot: &'a Snapshot, id: &str) -> Result<&'a Session>
     }
 }
 
-pub async fn list_approvals(context: Context, as_json: bool) -> Result<()> {
+pub async fn list_approvals(context: Context, format: Format) -> Result<()> {
     let snapshot = observe(context).await?.snapshot;
-    if as_json {
+    if format.json {
         return Ok(print(format!("{:#}", json!(snapshot.approvals)))?);
     } else if snapshot.approvals.is_empty() {
         return Ok(print("Nothing is waiting for an answer.")?);

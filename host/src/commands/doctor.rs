@@ -7,27 +7,33 @@ use anstyle::AnsiColor;
 use anyhow::Result;
 use futures_util::future::join_all;
 use kit::compat::CodexProgram;
+use kit::label;
 use kit::system::print;
-use kit::text;
 use plugins_api::{
     Audience, Check, Context, Delivery, Level, PROGRAM, Problem, PublicSettings, Reach, SinkPlugin,
     Snapshot,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::observer::{DEADLINE, running_snapshot};
-use super::{paint, print_styled};
+use super::{Format, paint, print_styled};
 use crate::hub::Hub;
+use crate::resolve::problem;
 use crate::settings::{Settings, reference};
-use crate::supervise::on_thread;
-use crate::{pricing, registry};
+use crate::supervise::{Reading, on_thread};
+use crate::{pricing, registry, usage};
 
 const CHECK_TIME: Duration = Duration::from_secs(10);
 
-pub async fn run(context: Context, as_json: bool) -> Result<ExitCode> {
+pub async fn run(context: Context, format: Format) -> Result<ExitCode> {
     let (settings, of_config) = load(&context)?;
     let running = running_snapshot(&context).await;
-    let mut hub = Hub::new(context, settings, &[Reach::Local, Reach::Remote], false);
+    let mut hub = Hub::new(
+        context,
+        settings,
+        &[Reach::Local, Reach::Remote],
+        Reading::Once,
+    );
     let sinks = registry::sinks()
         .into_iter()
         .filter(|plugin| hub.context().config().enables(plugin.info.name));
@@ -44,72 +50,50 @@ pub async fn run(context: Context, as_json: bool) -> Result<ExitCode> {
 
     let own = [
         ("config", of_config),
-        ("usage", crate::usage::set_aside_files(hub.context())),
+        ("usage", usage::set_aside_files(hub.context())),
         ("codex", vec![check_codex()]),
         ("prices", vec![pricing::fetched::check(hub.context())]),
         ("instance", check_instance(running.as_deref())),
     ];
-    let groups = own.into_iter().chain(of_sources).chain(of_sinks);
-    let clean = |check: Check| Check {
-        message: text::line(&check.message),
-        fix: check.fix.as_deref().map(text::line),
-        ..check
-    };
-    let mut rows: Vec<Problem> = groups
-        .flat_map(|(plugin, checks)| {
-            checks.into_iter().map(move |check| Problem {
-                plugin: plugin.into(),
-                check: clean(check),
-            })
-        })
-        .collect();
-    for problem in hub
-        .snapshot()
-        .problems
-        .iter()
-        .chain(running.iter().flat_map(|running| &running.problems))
-    {
-        if !rows
-            .iter()
-            .any(|row| row.check.message == problem.check.message)
-        {
-            let after = rows
-                .iter()
-                .rposition(|row| row.plugin == problem.plugin)
-                .map_or(rows.len(), |index| index + 1);
-            rows.insert(after, problem.clone());
-        }
+    let mut rows = Vec::new();
+    for (plugin, checks) in own.into_iter().chain(of_sources).chain(of_sinks) {
+        rows.extend(checks.iter().map(|check| problem(plugin, check)));
+    }
+    for snapshot in [Some(hub.snapshot()), running].into_iter().flatten() {
+        add_problems(&mut rows, &snapshot);
     }
     hub.stop().await;
+    print_rows(&rows, format)
+}
 
-    let failed = rows.iter().filter(|row| row.check.failed()).count();
-    if as_json {
-        let sources = registry::sources()
-            .into_iter()
-            .map(|plugin| (plugin.info.name, "source"));
-        let kind = |plugin: &SinkPlugin| {
-            if matches!(plugin.audience, Audience::Public(_)) {
-                "public sink"
-            } else {
-                "local sink"
-            }
-        };
-        let sinks = registry::sinks()
-            .into_iter()
-            .map(|plugin| (plugin.info.name, kind(plugin)));
-        let plugins: Vec<_> = sources
-            .chain(sinks)
-            .map(|(name, kind)| json!({"name": name, "kind": kind}))
-            .collect();
+/// Each goes after the last row of its plugin, unless a row says the same.
+fn add_problems(rows: &mut Vec<Problem>, snapshot: &Snapshot) {
+    for problem in &snapshot.problems {
+        if rows
+            .iter()
+            .all(|row| row.check.message != problem.check.message)
+        {
+            let last_of_plugin = rows.iter().rposition(|row| row.plugin == problem.plugin);
+            rows.insert(
+                last_of_plugin.map_or(rows.len(), |index| index + 1),
+                problem.clone(),
+            );
+        }
+    }
+}
+
+fn print_rows(rows: &[Problem], format: Format) -> Result<ExitCode> {
+    let failed = rows.iter().filter(|row| row.check.failed()).count() as u64;
+    if format.json {
         print(format!(
             "{:#}",
-            json!({"healthy": failed == 0, "checks": rows, "plugins": plugins})
+            json!({"healthy": failed == 0, "checks": rows, "plugins": plugin_list()})
         ))?;
     } else {
         let verdict = if failed == 0 {
             "All is well.".into()
         } else {
-            kit::label::count(failed as u64, "problem") + " found."
+            label::count(failed, "problem") + " found."
         };
         print_styled(&(rows.iter().map(row).collect::<String>() + "\n" + &verdict))?;
     }
@@ -118,6 +102,20 @@ pub async fn run(context: Context, as_json: bool) -> Result<ExitCode> {
     } else {
         ExitCode::FAILURE
     })
+}
+
+fn plugin_list() -> Vec<Value> {
+    let sources = registry::sources()
+        .into_iter()
+        .map(|plugin| json!({"name": plugin.info.name, "kind": "source"}));
+    let sinks = registry::sinks().into_iter().map(|plugin| {
+        let kind = match plugin.audience {
+            Audience::Public(_) => "public sink",
+            Audience::Local(_) => "local sink",
+        };
+        json!({"name": plugin.info.name, "kind": kind})
+    });
+    sources.chain(sinks).collect()
 }
 
 fn row(Problem { plugin, check }: &Problem) -> String {

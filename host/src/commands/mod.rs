@@ -15,6 +15,15 @@ pub mod usage;
 
 use std::io::Write;
 
+const CLEAR_SCREEN: &str = "\x1b[2J\x1b[H";
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
 /// Prints text that has colours in it, which go unless it reaches a terminal that wants them.
 fn print_styled(text: &str) -> std::io::Result<()> {
     let mut plain =

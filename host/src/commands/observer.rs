@@ -11,15 +11,24 @@ use tokio::time::timeout;
 use crate::hub::Hub;
 use crate::run::instance;
 use crate::settings::Settings;
+use crate::supervise::Reading;
+use crate::verbose;
 
 /// Enough to count several gigabytes. A source that is stuck is given up on sooner.
 pub const DEADLINE: Duration = Duration::from_secs(30);
 pub const INSTANCE_WAIT: Duration = Duration::from_secs(2);
 
+/// Which machines are contacted, if no instance runs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Hosts {
+    Local,
+    All,
+}
+
 pub struct Observer {
     context: Context,
     reaches: &'static [Reach],
-    follow: bool,
+    reading: Reading,
     origin: Origin,
     pub snapshot: Arc<Snapshot>,
 }
@@ -30,21 +39,21 @@ enum Origin {
 }
 
 impl Observer {
-    /// With `follow`, [`Self::next`] gives later snapshots. Remote hosts are only contacted if `remote`.
-    pub async fn open(context: Context, remote: bool, follow: bool) -> Result<Self> {
-        let reaches: &[Reach] = if remote {
+    /// [`Self::next`] gives later snapshots only under [`Reading::Follow`].
+    pub async fn open(context: Context, hosts: Hosts, reading: Reading) -> Result<Self> {
+        let reaches: &[Reach] = if hosts == Hosts::All {
             &[Reach::Local, Reach::Remote]
         } else {
             &[Reach::Local]
         };
-        let (origin, snapshot) = match attach(&context).await {
+        let (origin, snapshot) = match attach_if_fit(&context).await {
             Some(attached) => attached,
-            None => own_sources(&context, reaches, follow).await?,
+            None => own_sources(&context, reaches, reading).await?,
         };
         Ok(Self {
             context,
             reaches,
-            follow,
+            reading,
             origin,
             snapshot,
         })
@@ -57,13 +66,13 @@ impl Observer {
                 Ok(snapshot) => self.snapshot = snapshot,
                 Err(_) => {
                     (self.origin, self.snapshot) =
-                        own_sources(&self.context, self.reaches, self.follow).await?
+                        own_sources(&self.context, self.reaches, self.reading).await?
                 }
             },
             Origin::Sources(hub) => {
                 hub.step().await;
                 self.snapshot = hub.snapshot();
-                if let Some(attached) = attach(&self.context).await {
+                if let Some(attached) = attach_if_fit(&self.context).await {
                     (self.origin, self.snapshot) = attached;
                 }
             }
@@ -105,11 +114,15 @@ pub async fn running_snapshot(context: &Context) -> Option<Arc<Snapshot>> {
     attach(context).await.map(|(_, snapshot)| snapshot)
 }
 
-async fn attach(context: &Context) -> Option<(Origin, Arc<Snapshot>)> {
-    // The running instance knows nothing of the asking machine's rules.
-    if context.peer_rules.is_some() {
+/// The running instance knows nothing of an asking machine's rules, and would not say its reasons.
+async fn attach_if_fit(context: &Context) -> Option<(Origin, Arc<Snapshot>)> {
+    if context.peer_rules.is_some() || verbose::is_on() {
         return None;
     }
+    attach(context).await
+}
+
+async fn attach(context: &Context) -> Option<(Origin, Arc<Snapshot>)> {
     let mut connection = Connection::open(context, &Request::Watch).await?;
     let scanned = async {
         loop {
@@ -126,16 +139,16 @@ async fn attach(context: &Context) -> Option<(Origin, Arc<Snapshot>)> {
 async fn own_sources(
     context: &Context,
     reaches: &'static [Reach],
-    follow: bool,
+    reading: Reading,
 ) -> Result<(Origin, Arc<Snapshot>)> {
     let mut hub = Hub::new(
         context.clone(),
         Settings::load(context, None)?,
         reaches,
-        follow,
+        reading,
     );
     let running = instance::running_pid(context).map(|pid| Running { pid });
-    if follow {
+    if reading == Reading::Follow {
         while !hub.snapshot().scanned {
             hub.step().await;
         }

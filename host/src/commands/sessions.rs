@@ -1,5 +1,6 @@
 //! `sessions`: live agents, as a table or in CodexBar's JSON.
 
+use std::cmp::Reverse;
 use std::io::{IsTerminal, Read};
 use std::process::ExitCode;
 
@@ -10,12 +11,14 @@ use kit::files::MIB;
 use kit::system::print;
 use kit::{label, text, wake};
 use plugins_api::config::word;
-use plugins_api::{Action, Context, Depth, Liveness, Snapshot, variable};
+use plugins_api::{Action, Context, Depth, Liveness, Session, Snapshot, variable};
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
+use super::CLEAR_SCREEN;
 use super::actions::find_session;
-use super::observer::Observer;
+use super::observer::{Hosts, Observer};
+use crate::supervise::Reading;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -82,56 +85,70 @@ pub async fn run(mut context: Context, mut options: Options) -> Result<ExitCode>
     } else {
         Depth::Ends
     };
+    let hosts = if options.remote {
+        Hosts::All
+    } else {
+        Hosts::Local
+    };
     if let Some(Command::Focus { id }) = &options.command {
-        return focus(context, id, options.remote).await;
+        return focus(context, id, hosts).await;
     }
-    let mut observer = Observer::open(context, options.remote, options.watch).await?;
-    let own_host = gethostname::gethostname().to_string_lossy().into_owned();
-    if !options.watch {
-        print(render(&observer.snapshot, &options, &own_host))?;
-        for problem in observer
-            .snapshot
-            .problems
-            .iter()
-            .filter(|problem| options.remote && problem.check.failed())
-        {
-            eprintln!("{}: {}", problem.plugin, problem.check.message);
-        }
-        observer.close().await;
-        return Ok(ExitCode::SUCCESS);
+    if options.watch {
+        return watch(
+            Observer::open(context, hosts, Reading::Follow).await?,
+            &options,
+        )
+        .await;
     }
-    // Repeating the output tells a reader over SSH that the link is alive, and tells us when it is not.
-    let (outputs, mut latest) =
-        tokio::sync::watch::channel(render(&observer.snapshot, &options, &own_host));
+    let observer = Observer::open(context, hosts, Reading::Once).await?;
+    print(render(&observer.snapshot, &options))?;
+    for problem in observer
+        .snapshot
+        .problems
+        .iter()
+        .filter(|problem| options.remote && problem.check.failed())
+    {
+        eprintln!("{}: {}", problem.plugin, problem.check.message);
+    }
+    observer.close().await;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Repeating the output tells a reader over SSH that the link is alive, and tells us when it is not.
+async fn watch(mut observer: Observer, options: &Options) -> Result<ExitCode> {
+    let (outputs, mut latest) = tokio::sync::watch::channel(render(&observer.snapshot, options));
     let follow = async {
         loop {
             observer.next().await?;
-            let output = render(&observer.snapshot, &options, &own_host);
-            outputs.send_if_modified(|last| std::mem::replace(last, output.clone()) != output);
+            let output = render(&observer.snapshot, options);
+            if *outputs.borrow() != output {
+                outputs.send_replace(output);
+            }
         }
     };
     let repeat = async {
-        let clear = if std::io::stdout().is_terminal() && options.protocol().is_none() {
-            "\x1b[2J\x1b[H"
-        } else {
-            ""
-        };
+        let redraws = std::io::stdout().is_terminal() && options.protocol().is_none();
+        let clear = if redraws { CLEAR_SCREEN } else { "" };
         loop {
             print(format!("{clear}{}", *latest.borrow_and_update()))?;
-            tokio::select! { _ = latest.changed() => {}, () = wake::tick() => {} }
+            tokio::select! {
+                _ = latest.changed() => {}
+                () = wake::tick() => {}
+            }
         }
     };
-    tokio::select! { failed = follow => failed, failed = repeat => failed }
+    tokio::select! {
+        failed = follow => failed,
+        failed = repeat => failed,
+    }
 }
 
-async fn focus(context: Context, id: &str, remote: bool) -> Result<ExitCode> {
-    let mut observer = Observer::open(context.clone(), remote, false).await?;
+async fn focus(context: Context, id: &str, hosts: Hosts) -> Result<ExitCode> {
+    let mut observer = Observer::open(context.clone(), hosts, Reading::Once).await?;
     // Over SSH we are somebody's remote host, and never go on to a further one.
-    if !remote
-        && find_session(&observer.snapshot, id).is_err()
-        && variable("SSH_CONNECTION").is_none()
-    {
-        observer = Observer::open(context, true, false).await?;
+    let may_go_further = hosts == Hosts::Local && variable("SSH_CONNECTION").is_none();
+    if may_go_further && find_session(&observer.snapshot, id).is_err() {
+        observer = Observer::open(context, Hosts::All, Reading::Once).await?;
     }
     let outcome = match find_session(&observer.snapshot, id) {
         Ok(session) => Ok(observer.act(Action::focus(session)).await),
@@ -139,66 +156,85 @@ async fn focus(context: Context, id: &str, remote: bool) -> Result<ExitCode> {
     };
     observer.close().await;
     match outcome? {
-        Ok(done) => print(done).map(|()| ExitCode::SUCCESS).map_err(Into::into),
+        Ok(done) => print(done)?,
         Err(error) => {
             eprintln!("error: {error:#}");
-            Ok(ExitCode::from(2))
+            return Ok(ExitCode::from(2));
         }
     }
+    Ok(ExitCode::SUCCESS)
 }
 
-fn render(snapshot: &Snapshot, options: &Options, own_host: &str) -> String {
-    let titles = options
-        .titles
-        .unwrap_or_else(|| variable("SSH_CONNECTION").is_none());
-    let verdict = options.peer_sent_rules;
-    let listed = snapshot.sessions.iter().filter(|session| {
-        session.liveness != Liveness::Ended && (options.remote || session.host.is_none())
-    });
-    let mut rows: Vec<_> = listed
-        .map(|session| {
-            (
-                Row::new(
-                    session,
-                    own_host,
-                    Parts {
-                        protocol: options.protocol().unwrap_or(Protocol::V2),
-                        titles,
-                        details: options.details,
-                        verdict,
-                    },
-                ),
-                session,
-            )
-        })
-        .collect();
-    rows.sort_by_key(|(row, _)| {
+fn render(snapshot: &Snapshot, options: &Options) -> String {
+    let protocol = options.protocol();
+    let parts = Parts {
+        protocol: protocol.unwrap_or(Protocol::V2),
+        titles: options
+            .titles
+            .unwrap_or_else(|| variable("SSH_CONNECTION").is_none()),
+        details: options.details,
+        verdict: options.peer_sent_rules,
+    };
+    let is_listed = |session: &&Session| {
+        session.liveness != Liveness::Ended
+            && (options.remote || session.host.is_none())
+            && protocol.is_none_or(|protocol| protocol.can_name(&session.provider))
+    };
+    let mut sessions: Vec<&Session> = snapshot.sessions.iter().filter(is_listed).collect();
+    sessions.sort_by_key(|session| {
         (
-            row.state != "active",
-            std::cmp::Reverse(row.more.last_activity_at.or(row.more.started_at)),
+            !session.is_in_turn(),
+            Reverse(session.last_activity.or(session.started_at)),
         )
     });
-    if let Some(protocol) = options.protocol() {
-        let mut array: Value = rows
+    let own_host = gethostname::gethostname().to_string_lossy().into_owned();
+    let row = |session: &Session| Row::new(session, &own_host, parts);
+    if protocol.is_some() {
+        let mut array: Value = sessions
             .iter()
-            .filter(|(_, session)| protocol.can_name(&session.provider))
-            .map(|(row, _)| row.to_json())
+            .map(|session| row(session).to_json())
             .collect();
-        if options.pretty {
-            array.sort_all_objects();
+        if !options.pretty {
+            return array.to_string();
         }
-        return if options.pretty {
-            format!("{array:#}")
-        } else {
-            array.to_string()
-        };
+        array.sort_all_objects();
+        return format!("{array:#}");
     }
-    if rows.is_empty() {
+    if sessions.is_empty() {
         return "No agent sessions.".into();
     }
-    let now = Timestamp::now();
-    let cells = rows.iter().map(|(row, session)| {
-        let details = [
+    table(
+        sessions
+            .iter()
+            .map(|session| cells(session, row(session), options))
+            .collect(),
+    )
+}
+
+/// Each with its column's title.
+fn cells(session: &Session, row: Row, options: &Options) -> Vec<(&'static str, Option<String>)> {
+    let age = session
+        .last_activity
+        .or(session.started_at)
+        .map(|at| label::age(at, Timestamp::now()));
+    let mut cells = vec![
+        (
+            "STATE",
+            Some(if session.needs_you {
+                "waiting".into()
+            } else {
+                row.state
+            }),
+        ),
+        ("PROVIDER", Some(row.provider.to_string())),
+        ("DIALECT", row.more.dialect.as_ref().map(word)),
+        ("SOURCE", row.more.source),
+        ("PROJECT", session.project.clone()),
+        ("ACTIVITY", age),
+    ];
+    if options.details {
+        let context_left = session.context.and_then(|context| context.left_percent);
+        cells.extend([
             ("DOING", Some(session.doing())),
             ("MODEL", label::model(session)),
             (
@@ -206,44 +242,14 @@ fn render(snapshot: &Snapshot, options: &Options, own_host: &str) -> String {
                 session.tokens.map(|tokens| label::tokens(tokens.total)),
             ),
             ("COST", label::session_cost(session)),
-            (
-                "CONTEXT",
-                session
-                    .context
-                    .and_then(|context| context.left_percent)
-                    .map(|left| format!("{left}% left")),
-            ),
-        ];
-        let usual = [
-            (
-                "STATE",
-                Some(if session.needs_you {
-                    "waiting".into()
-                } else {
-                    row.state.clone()
-                }),
-            ),
-            ("PROVIDER", Some(word(&row.provider))),
-            ("DIALECT", row.more.dialect.as_ref().map(word)),
-            ("SOURCE", row.more.source.clone()),
-            ("PROJECT", session.project.clone()),
-            (
-                "ACTIVITY",
-                session
-                    .last_activity
-                    .or(session.started_at)
-                    .map(|at| label::age(at, now)),
-            ),
-        ];
-        let host = options.remote.then(|| ("HOST", row.more.host.clone()));
-        usual
-            .into_iter()
-            .chain(details.into_iter().filter(|_| options.details))
-            .chain(host)
-            .chain([("ID", Some(row.id.clone()))])
-            .collect()
-    });
-    table(cells.collect())
+            ("CONTEXT", context_left.map(|left| format!("{left}% left"))),
+        ]);
+    }
+    if options.remote {
+        cells.push(("HOST", row.more.host));
+    }
+    cells.push(("ID", Some(row.id)));
+    cells
 }
 
 /// Each row has the same titled cells.

@@ -7,12 +7,13 @@ use anyhow::{Context as _, Result};
 use jiff::Timestamp;
 use kit::system::print;
 use kit::{label, text};
-use plugins_api::{Context, Counts, Liveness, Session, Snapshot};
-use serde_json::json;
+use plugins_api::{Approval, Context, Counts, Liveness, Session, Snapshot};
+use serde_json::{Value, json};
 
-use super::observer::Observer;
-use super::{print_styled, status_text};
+use super::observer::{Hosts, Observer};
+use super::{CLEAR_SCREEN, print_styled, status_text};
 use crate::fields::{CARD_FIELDS, Fields, TODAY};
+use crate::supervise::Reading;
 use crate::template::Template;
 use crate::usage::today::{self, Audience};
 
@@ -59,7 +60,12 @@ pub async fn run(context: Context, options: Options) -> Result<()> {
         .filter(|template| template.names(TODAY))
         .map(|_| Today::new(&context))
         .transpose()?;
-    let mut observer = Observer::open(context, false, options.watch).await?;
+    let reading = if options.watch {
+        Reading::Follow
+    } else {
+        Reading::Once
+    };
+    let mut observer = Observer::open(context, Hosts::Local, reading).await?;
     let mut last = None;
     loop {
         let snapshot = &observer.snapshot;
@@ -67,22 +73,8 @@ pub async fn run(context: Context, options: Options) -> Result<()> {
         let output = match &template {
             Some(template) if options.waybar => waybar(snapshot, template, today),
             Some(template) => line(snapshot, template, today, options.escape),
-            None if options.json => {
-                // A request's text is shown by `approvals` alone.
-                let mut value = json!(snapshot);
-                value["approvals"] = snapshot
-                    .approvals
-                    .iter()
-                    .map(
-                        |own| json!({"id": own.id, "session_id": own.session_id, "kind": own.kind}),
-                    )
-                    .collect();
-                if options.watch {
-                    value.to_string()
-                } else {
-                    format!("{value:#}")
-                }
-            }
+            None if options.json && options.watch => as_json(snapshot).to_string(),
+            None if options.json => format!("{:#}", as_json(snapshot)),
             None => status_text::report(snapshot, Timestamp::now()),
         };
         if last.as_ref() != Some(&output) {
@@ -91,7 +83,7 @@ pub async fn run(context: Context, options: Options) -> Result<()> {
             } else {
                 if options.watch {
                     print(if std::io::stdout().is_terminal() {
-                        "\x1b[2J\x1b[H"
+                        CLEAR_SCREEN
                     } else {
                         ""
                     })?;
@@ -105,6 +97,15 @@ pub async fn run(context: Context, options: Options) -> Result<()> {
         last = Some(output);
         observer.next().await?;
     }
+}
+
+/// A request's text is shown by `approvals` alone.
+fn as_json(snapshot: &Snapshot) -> Value {
+    let brief =
+        |own: &Approval| json!({"id": own.id, "session_id": own.session_id, "kind": own.kind});
+    let mut value = json!(snapshot);
+    value["approvals"] = snapshot.approvals.iter().map(brief).collect();
+    value
 }
 
 /// Today's total, which `--watch` counts anew only now and then.

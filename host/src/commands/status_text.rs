@@ -2,10 +2,10 @@
 
 use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
-use kit::label;
 use kit::system::local_zone;
+use kit::{label, text};
 use plugins_api::config::word;
-use plugins_api::{Counts, Limits, Session, Snapshot};
+use plugins_api::{Account, Counts, Limits, Plan, Problem, Session, Snapshot};
 
 use super::paint;
 
@@ -13,15 +13,6 @@ const DIM: Style = Style::new().dimmed();
 const BOLD: Style = Style::new().bold();
 
 pub fn report(snapshot: &Snapshot, now: Timestamp) -> String {
-    let mut report = String::new();
-    let mut section = |title: &str, lines: Vec<String>| {
-        for (index, line) in lines.iter().enumerate() {
-            report += &format!(
-                "{} {line}\n",
-                paint(DIM, format!("{:<8}", if index == 0 { title } else { "" }))
-            );
-        }
-    };
     let instance = match snapshot.running {
         Some(running) => format!(
             "running (pid {}) · Discord: {}",
@@ -30,81 +21,97 @@ pub fn report(snapshot: &Snapshot, now: Timestamp) -> String {
         ),
         None => "not running".into(),
     };
-    section("Instance", vec![instance]);
-    section(
-        "Roots",
-        snapshot
-            .roots
-            .iter()
-            .map(|root| format!("{} ({})", root.path, root.source))
-            .collect(),
-    );
-    let sessions = snapshot
-        .sessions
+    let roots = snapshot
+        .roots
         .iter()
-        .flat_map(|session| session_lines(session, now));
-    section(
-        "Sessions",
-        [label::counts(Counts::of(&snapshot.sessions))]
-            .into_iter()
-            .chain(sessions)
-            .collect(),
-    );
-    section(
-        "Limits",
+        .map(|root| format!("{} ({})", root.path, root.source));
+    let mut sessions = vec![label::counts(Counts::of(&snapshot.sessions))];
+    sessions.extend(
         snapshot
-            .limits
-            .as_ref()
-            .map_or_else(|| vec!["unknown".into()], |limits| limit_lines(limits, now)),
+            .sessions
+            .iter()
+            .flat_map(|session| session_lines(session, now)),
     );
-    section(
-        "Plan",
-        vec![snapshot.plan.as_ref().map_or("Unknown".into(), |plan| {
-            format!("{} ({})", plan.label, word(&plan.source))
-        })],
-    );
-    section(
-        "Card",
-        match &snapshot.card {
-            Some(card) => {
-                let buttons = card
-                    .buttons
-                    .iter()
-                    .map(|button| format!("[{}] {}", button.label, button.url));
-                card.details
-                    .iter()
-                    .chain(&card.state)
-                    .cloned()
-                    .chain(buttons)
-                    .collect()
-            }
-            None => vec![
-                if snapshot.paused {
-                    "none: paused"
-                } else {
-                    "none"
-                }
-                .into(),
-            ],
-        },
-    );
-    section("Notes", snapshot.notes.clone());
+    let problem = |problem: &Problem| {
+        paint(
+            AnsiColor::Red.on_default(),
+            format!("{}: {}", problem.plugin, problem.check.message),
+        )
+    };
     let problems = snapshot
         .problems
         .iter()
-        .filter(|problem| problem.is_noteworthy());
-    section(
-        "Problems",
-        problems
-            .map(|problem| {
-                paint(
-                    AnsiColor::Red.on_default(),
-                    format!("{}: {}", problem.plugin, problem.check.message),
-                )
-            })
-            .collect(),
-    );
-    report
+        .filter(|problem| problem.is_noteworthy())
+        .map(problem);
+    [
+        section("Instance", vec![instance]),
+        section("Roots", roots.collect()),
+        section("Sessions", sessions),
+        account_sections(snapshot, now),
+        section("Card", card_lines(snapshot)),
+        section("Notes", snapshot.notes.clone()),
+        section("Problems", problems.collect()),
+    ]
+    .concat()
+}
+
+fn section(title: &str, lines: Vec<String>) -> String {
+    let titles = [title].into_iter().chain(std::iter::repeat(""));
+    titles
+        .zip(lines)
+        .map(|(title, line)| format!("{} {line}\n", paint(DIM, format!("{title:<8}"))))
+        .collect()
+}
+
+/// An account is named only where there are several with figures.
+fn account_sections(snapshot: &Snapshot, now: Timestamp) -> String {
+    let figures = |limits: &Option<Limits>, plan: &Option<Plan>| {
+        let limits = limits
+            .as_ref()
+            .map_or_else(|| vec!["unknown".into()], |limits| limit_lines(limits, now));
+        let plan = plan.as_ref().map_or("Unknown".into(), |plan| {
+            format!("{} ({})", plan.label, word(&plan.source))
+        });
+        section("Limits", limits) + &section("Plan", vec![plan])
+    };
+    let known: Vec<_> = snapshot
+        .accounts
+        .iter()
+        .filter(|account| account.limits.is_some() || account.plan.is_some())
+        .collect();
+    let is_in_use =
+        |account: &&Account| account.limits == snapshot.limits && account.plan == snapshot.plan;
+    if known.len() <= 1 && known.iter().all(is_in_use) {
+        return figures(&snapshot.limits, &snapshot.plan);
+    }
+    let named = |account: &&Account| {
+        section("Account", vec![text::line(account.id.as_str())])
+            + &figures(&account.limits, &account.plan)
+    };
+    known.iter().map(named).collect()
+}
+
+fn card_lines(snapshot: &Snapshot) -> Vec<String> {
+    let Some(card) = &snapshot.card else {
+        return vec![
+            if snapshot.paused {
+                "none: paused"
+            } else {
+                "none"
+            }
+            .into(),
+        ];
+    };
+    let buttons = card
+        .buttons
+        .iter()
+        .map(|button| format!("[{}] {}", button.label, button.url));
+    card.details
+        .iter()
+        .chain(&card.state)
+        .cloned()
+        .chain(buttons)
+        .collect()
 }
 
 fn session_lines(session: &Session, now: Timestamp) -> Vec<String> {

@@ -3,6 +3,7 @@
 use std::pin::pin;
 use std::time::Duration;
 
+use kit::backoff::Backoff;
 use kit::control::{Connection, Request};
 use plugins_api::Context;
 use plugins_api::config::Handover;
@@ -23,20 +24,24 @@ pub async fn inherit_during<T>(
         .await
         .ok()
         .flatten();
-    let (mut lease, mut retry) = (pin!(lease), FIRST_RETRY);
+    let (mut lease, mut retry) = (pin!(lease), Backoff::new(FIRST_RETRY, LONGEST_RETRY));
     loop {
+        let pause = if holder.is_none() {
+            retry.next_pause()
+        } else {
+            LONGEST_RETRY
+        };
         tokio::select! {
             biased;
             heard = hear(&mut holder), if holder.is_some() => {
                 if heard.is_some() {
                     handover = heard;
-                    retry = FIRST_RETRY;
+                    retry.reset();
                 }
             }
             lease = &mut lease => return (lease, handover),
-            () = sleep(retry), if holder.is_none() => {
+            () = sleep(pause), if holder.is_none() => {
                 holder = Connection::open(context, &Request::WatchHandover).await;
-                retry = (retry * 2).min(LONGEST_RETRY);
             }
         }
     }

@@ -135,15 +135,12 @@ impl Lease {
             }) {
                 Some((note, process)) if terminated.is_none() && (overdue || !note.yields) => {
                     // A service manager brings back a service that was killed, and not one that exited cleanly.
-                    signal(
-                        note.pid,
-                        process.arguments.iter().any(|word| word == "--service"),
-                    )
-                    .await;
+                    let is_service = process.arguments.iter().any(|word| word == "--service");
+                    signal(note.pid, if is_service { Force::Kill } else { Force::Ask }).await;
                     terminated = Some(Instant::now());
                 }
                 Some((note, _)) if terminated.is_some_and(|at| at.elapsed() > TERMINATE_TIME) => {
-                    signal(note.pid, true).await
+                    signal(note.pid, Force::Kill).await
                 }
                 None if overdue && !std::mem::replace(&mut announced, true) => {
                     print("Waiting for another instance, which cannot be asked to yield, to exit. Ctrl+C gives up.")
@@ -165,12 +162,19 @@ impl Drop for Lease {
     }
 }
 
-pub async fn signal(pid: u32, _kill: bool) {
+/// Windows can only kill.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Force {
+    Ask,
+    Kill,
+}
+
+pub async fn signal(pid: u32, _force: Force) {
     cfg_select! {
         unix => {
             use rustix::process::{Pid, Signal, kill_process};
             let pid = i32::try_from(pid).ok().and_then(Pid::from_raw);
-            pid.map(|pid| kill_process(pid, if _kill { Signal::KILL } else { Signal::TERM }));
+            pid.map(|pid| kill_process(pid, if _force == Force::Kill { Signal::KILL } else { Signal::TERM }));
         }
         _ => { kit::program::run("taskkill", &["/F", "/PID", &pid.to_string()]).await.ok(); }
     }

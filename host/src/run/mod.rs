@@ -13,11 +13,13 @@ use anyhow::{Result, ensure};
 use instance::Lease;
 use kit::system::print;
 use kit::wake;
-use plugins_api::config::Idle;
+use plugins_api::config::{Handover, Idle};
 use plugins_api::{Context, Mode, Reach};
 
 use crate::hub::{Exit, Hub};
 use crate::settings::Settings;
+use crate::supervise::Reading;
+use crate::verbose;
 
 /// After yielding, leaves the lock to the instance that asked for it.
 const HANDOVER: Duration = Duration::from_secs(1);
@@ -45,7 +47,7 @@ pub async fn foreground(context: Context, options: Options) -> Result<()> {
         Options { service: true, .. } => Mode::Service,
         Options {
             headless: false, ..
-        } if terminal => Mode::Dashboard,
+        } if terminal && !verbose::is_on() => Mode::Dashboard,
         _ => Mode::Headless,
     };
     if mode == Mode::Service {
@@ -62,7 +64,7 @@ pub async fn foreground(context: Context, options: Options) -> Result<()> {
         );
         let settings = Settings::defaults(&context, options.idle)?;
         host(
-            Hub::new(context, settings, &[Reach::Demo], true).with_sinks(mode),
+            Hub::new(context, settings, &[Reach::Demo], Reading::Follow).with_sinks(mode),
             pin!(stop),
         )
         .await;
@@ -99,15 +101,7 @@ async fn serve(
         });
         let (lease, handover) = tokio::select! { biased; () = &mut stop => return Ok(()), acquired = acquire => acquired };
         inherited = handover.or(inherited);
-        let loaded = last.as_ref().map_or_else(
-            || Settings::load(context, idle),
-            |last| last.reload(context),
-        );
-        let loaded = loaded.and_then(|loaded| match inherited.take() {
-            Some(handover) => loaded.inherit(context, handover),
-            None => Ok(loaded),
-        });
-        let settings = match loaded {
+        let settings = match next_settings(context, last.as_ref(), idle, &mut inherited) {
             Ok(settings) => settings,
             Err(error) if !patient => return Err(error),
             Err(error) => {
@@ -122,7 +116,7 @@ async fn serve(
             context.clone(),
             settings,
             &[Reach::Local, Reach::Remote],
-            true,
+            Reading::Follow,
         )
         .with_sinks(mode);
         let (exit, settings) = host(hub, stop.as_mut()).await;
@@ -133,6 +127,23 @@ async fn serve(
             Exit::Yield => return Ok(print("Another instance has taken over.")?),
             Exit::Quit => return Ok(()),
         }
+    }
+}
+
+/// What was `inherited` is used up only once the file could be read.
+fn next_settings(
+    context: &Context,
+    last: Option<&Settings>,
+    idle: Option<Idle>,
+    inherited: &mut Option<Handover>,
+) -> Result<Settings> {
+    let loaded = match last {
+        Some(last) => last.reload(context)?,
+        None => Settings::load(context, idle)?,
+    };
+    match inherited.take() {
+        Some(handover) => loaded.inherit(context, handover),
+        None => Ok(loaded),
     }
 }
 

@@ -10,6 +10,7 @@ use windows_registry::CURRENT_USER;
 use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
 
 use super::ARGUMENTS;
+use crate::run::instance::{Force, signal};
 
 const RUN: &str = r"Software\Microsoft\Windows\CurrentVersion\Run";
 const DETACHED_PROCESS: u32 = 8;
@@ -74,7 +75,7 @@ async fn stop() {
                 .get(1..)
                 .is_some_and(|arguments| arguments == ARGUMENTS)
         {
-            crate::run::instance::signal(process.pid, true).await;
+            signal(process.pid, Force::Kill).await;
         }
     }
 }
