@@ -9,14 +9,17 @@ use kit::system::{print, runtime};
 use plugins_api::{Context, Decision, PROGRAM, Task};
 
 use crate::commands::{
-    actions, config, doctor, prices, publishing, service, sessions, status, usage,
+    Format, actions, config, doctor, prices, publishing, service, sessions, status, usage,
 };
-use crate::{pricing, registry, run};
+use crate::{pricing, registry, run, verbose};
 
 /// Shows what your coding agents are doing, what it costs and whether they need you, here and on Discord.
 #[derive(Parser)]
 #[command(name = PROGRAM, version, args_conflicts_with_subcommands = true)]
 struct Cli {
+    /// Say why each session was or was not found. Commands then read the files themselves
+    #[arg(long, global = true)]
+    verbose: bool,
     #[command(flatten)]
     foreground: run::Options,
     #[command(subcommand)]
@@ -40,11 +43,7 @@ enum Command {
     /// Show the prices in use, or fetch newer ones
     Prices(prices::Options),
     /// Run every plugin's checks, each with its fix
-    Doctor {
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
-    },
+    Doctor(Format),
     /// Stop publishing
     Pause,
     /// Publish again
@@ -63,11 +62,7 @@ enum Command {
     #[command(subcommand)]
     Service(service::Command),
     /// Show the whole of each request that Codex is waiting on
-    Approvals {
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
-    },
+    Approvals(Format),
     /// Approve a request, once
     Approve {
         /// The id that `approvals` showed
@@ -126,6 +121,9 @@ pub fn run() -> Result<ExitCode> {
         return (own.run)(own_matches, Context::from_environment());
     }
     let cli = Cli::from_arg_matches(&matches)?;
+    if cli.verbose {
+        verbose::turn_on();
+    }
     let runtime = runtime()?;
     let result = runtime.block_on(dispatch(cli, Context::from_environment()?));
     // Exit never waits for a stuck call.
@@ -142,14 +140,14 @@ async fn dispatch(cli: Cli, context: Context) -> Result<ExitCode> {
         Some(Command::Sessions(options)) => return sessions::run(context, options).await,
         Some(Command::Usage(options)) => usage::run(context, options).await?,
         Some(Command::Prices(options)) => prices::run(context, options).await?,
-        Some(Command::Doctor { json }) => return doctor::run(context, json).await,
+        Some(Command::Doctor(format)) => return doctor::run(context, format).await,
         Some(Command::Pause) => publishing::pause(&context).await?,
         Some(Command::Resume) => publishing::resume(&context).await?,
         Some(Command::Hide(options)) => publishing::hide(&context, options).await?,
         Some(Command::Unhide { path }) => publishing::unhide(&context, &path).await?,
         Some(Command::Config(command)) => config::run(&context, command).await?,
         Some(Command::Service(command)) => return service::run(&context, command).await,
-        Some(Command::Approvals { json }) => actions::list_approvals(context, json).await?,
+        Some(Command::Approvals(format)) => actions::list_approvals(context, format).await?,
         Some(Command::Approve { id }) => actions::answer(context, &id, Decision::Approve).await?,
         Some(Command::Decline { id }) => actions::answer(context, &id, Decision::Decline).await?,
         Some(Command::Steer { session, text }) => {

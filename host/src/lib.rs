@@ -16,6 +16,7 @@ mod settings;
 mod supervise;
 mod template;
 mod usage;
+mod verbose;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -454,3 +454,19 @@ fn every_workflow_is_billed_and_only_unfinished_subagents_count() {
     let row = &rows(&home)[0];
     assert_eq!([&row["tokens"]["total"], &row["subagents"]], [820, 80]);
 }
+
+#[test]
+fn verbose_says_why_a_session_was_or_was_not_found() {
+    let (home, truth) = restore(&fixtures("claude/background-daemon"));
+    Rollout::with(&home.codex, 7200, json!({}));
+    let _running = home.start(&[]);
+    let said = home.run(&["sessions", "--verbose"]).err;
+    let found = format!("runs {}", truth["sessions"][0]["id"].as_str().unwrap());
+    for reason in [
+        &found,
+        "a subcommand or a worker",
+        "it has been silent since",
+    ] {
+        assert!(said.contains(reason), "{said}");
+    }
+}
