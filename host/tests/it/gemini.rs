@@ -32,6 +32,14 @@ fn append(home: &Home, id: &str, lines: &[Value]) {
     set_modified(&path, "2027-01-04T16:00:00Z".parse().unwrap());
 }
 
+fn log_typed(home: &Home, id: &str, text: &str, at: &str) {
+    let path = store(home).join("logs.json");
+    let mut typed = read_json(&path);
+    let entry = json!({"sessionId": id, "message": text, "timestamp": at});
+    typed.as_array_mut().unwrap().push(entry);
+    write(path, typed.to_string());
+}
+
 fn row(home: &Home, pid: u32) -> Value {
     rows(home)
         .into_iter()
@@ -108,14 +116,14 @@ fn a_resume_without_an_id_is_paired_by_its_time() {
 #[test]
 fn the_resume_command_moves_the_process_in_which_it_was_typed() {
     let (home, _) = recording("cleared-subagent");
-    let path = store(&home).join("logs.json");
-    let mut typed = read_json(&path);
-    let command =
-        json!({"sessionId": NEWER, "message": "/resume", "timestamp": "2027-01-04T15:58:00Z"});
-    typed.as_array_mut().unwrap().push(command);
-    write(path, typed.to_string());
+    log_typed(&home, NEWER, "/resume", "2027-01-04T15:58:00Z");
     assert_eq!(row(&home, 321)["id"], NEWER);
-    append(&home, OLDER, &[loaded(OLDER), updated()]);
+    log_typed(&home, NEWER, "Go on", "2027-01-04T15:58:59Z");
+    append(
+        &home,
+        OLDER,
+        &[loaded(OLDER), message("user", "Go on"), updated()],
+    );
     assert_eq!(
         [&row(&home, 61)["id"], &row(&home, 321)["id"]],
         [CLEARED, OLDER]
@@ -130,6 +138,38 @@ fn a_clear_is_followed_after_the_first_chat_is_deleted() {
         [&row(&home, 61)["id"], &row(&home, 321)["id"]],
         [CLEARED, NEWER]
     );
+}
+
+#[test]
+fn a_chat_that_has_lost_its_header_is_found_by_its_name() {
+    let (home, _) = recording("running-shell");
+    let (before, path) = (row(&home, 61), chat(&home, OLDER));
+    let text = fs::read_to_string(&path).unwrap();
+    write(&path, text.split_once('\n').unwrap().1);
+    append(&home, OLDER, &[]);
+    let after = row(&home, 61);
+    assert_eq!(
+        [&after["id"], &after["tokens"]],
+        [&before["id"], &before["tokens"]]
+    );
+}
+
+#[test]
+fn the_chat_of_a_process_that_has_quit_is_given_to_no_other() {
+    let (home, _) = recording("started-no-prompt");
+    log_typed(&home, OLDER, "/quit", "2027-01-04T15:52:12Z");
+    assert_eq!(row(&home, 61)["id"], "pid:61");
+}
+
+#[test]
+fn an_aborted_subagent_is_no_longer_at_work() {
+    let (home, _) = recording("cleared-subagent");
+    let path = files_below(&store(&home).join("chats").join(CLEARED)).remove(0);
+    write(
+        &path,
+        fs::read_to_string(&path).unwrap() + "{\"$patch\":{}}\n",
+    );
+    assert_eq!(row(&home, 61)["subagents"], 0);
 }
 
 #[test]

@@ -14,6 +14,8 @@ pub enum Gist {
     Compressed,
     ClearCommand,
     ResumeCommand,
+    QuitCommand,
+    OtherCommand,
     #[default]
     Other,
 }
@@ -35,6 +37,8 @@ impl Gist {
         match text.split_ascii_whitespace().next() {
             Some("/clear" | "/new") => Self::ClearCommand,
             Some("/resume" | "/chat") => Self::ResumeCommand,
+            Some("/quit" | "/exit") => Self::QuitCommand,
+            Some(word) if word.starts_with('/') => Self::OtherCommand,
             _ => BEGINNINGS
                 .iter()
                 .find(|(beginning, _)| text.starts_with(beginning))

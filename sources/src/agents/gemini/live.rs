@@ -7,16 +7,19 @@ use jiff::Timestamp;
 use kit::files;
 use plugins_api::{AgentProcess, LiveSession};
 
+use super::chat::Chat;
 use super::gist::Gist;
 use super::legacy;
-use super::matching::{self, Chat};
+use super::matching;
 use super::projects::{self, Project};
-use super::record::{ChatKind, Header, is_chat};
+use super::record::{ChatKind, Header, is_chat, is_session_id};
 use super::resumes::Resumes;
 use super::typed::TypedLog;
 use crate::engine::listing::modified_at;
 use crate::engine::pairing::CLOCK_SLACK;
 use crate::engine::tail::{Budget, Tail};
+
+const ID_IN_NAME: usize = 8;
 
 #[derive(Default)]
 pub struct LiveFolders {
@@ -143,17 +146,29 @@ impl Store {
         chats
     }
 
+    /// A new process deletes the unused chats of others, which then go on without a header. A file's name ends in
+    /// the start of its id.
+    fn id_by_name(&self, path: &Path) -> Option<String> {
+        let (_, start) = path.file_stem()?.to_str()?.rsplit_once('-')?;
+        let mut ids = self.typed.entries.iter().map(|entry| &entry.session_id);
+        ids.find(|id| id.get(..ID_IN_NAME) == Some(start) && is_session_id(id))
+            .cloned()
+    }
+
     fn chat_at(&self, path: PathBuf, since: Timestamp) -> Option<Chat> {
         if !is_chat(path.file_name()?.to_str()?) {
             return None;
         }
         let modified_at = modified_at(&path).filter(|at| *at >= since)?;
-        let header =
-            Header::of_file(&path).filter(|header| header.kind != Some(ChatKind::Subagent))?;
+        let (id, created_at) = match Header::of_file(&path) {
+            Some(header) if header.kind == Some(ChatKind::Subagent) => return None,
+            Some(header) => (header.session_id, Some(header.start_time)),
+            None => (self.id_by_name(&path)?, None),
+        };
         Some(Chat {
-            id: header.session_id,
+            id,
             home: self.project.home.clone(),
-            created_at: header.start_time,
+            created_at,
             resumed_at: Vec::new(),
             modified_at,
             path,

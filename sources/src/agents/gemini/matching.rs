@@ -3,41 +3,16 @@
 //! A process gets the chat that was opened as it started, and then follows the commands that were typed in it.
 //! The last write proves nothing, since a new process adds a summary to the chat of another.
 
-use std::path::PathBuf;
-
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use plugins_api::{AgentProcess, LiveSession};
 
-use super::gist::Gist;
-use super::typed::Typed;
-use crate::engine::pairing::{self, CLOCK_SLACK};
+use super::chat::{Chat, Opening, openings};
+use super::switches::{self, Switch};
+use super::typed::{Typed, has_quit};
+use crate::engine::pairing;
 
 /// Start-up times vary by about this much, so processes that start closer together may open their chats in any order.
 const START_UP_SPREAD: SignedDuration = SignedDuration::from_millis(500);
-/// `/clear` opens its chat within this long, hooks included.
-const CLEARING: SignedDuration = SignedDuration::from_secs(10);
-
-pub struct Chat {
-    pub id: String,
-    pub path: PathBuf,
-    pub home: PathBuf,
-    pub created_at: Timestamp,
-    pub resumed_at: Vec<Timestamp>,
-    pub modified_at: Timestamp,
-}
-
-/// A chat was created or resumed.
-#[derive(Clone, Copy)]
-struct Opening<'a> {
-    chat: &'a Chat,
-    at: Timestamp,
-}
-
-/// An opening that a command caused.
-struct Switch<'a> {
-    command: &'a Typed,
-    opening: Opening<'a>,
-}
 
 struct Runner<'a> {
     process: &'a AgentProcess,
@@ -48,21 +23,24 @@ struct Runner<'a> {
 
 /// `processes` and `typed` are oldest first.
 pub fn sessions(processes: &[&AgentProcess], chats: &[Chat], typed: &[&Typed]) -> Vec<LiveSession> {
-    let mut created = openings(chats, |chat| vec![chat.created_at]);
+    let mut created = openings(chats, |chat| chat.created_at.into_iter().collect());
     let mut resumed = openings(chats, |chat| chat.resumed_at.clone());
-    let mut switches = take_cleared(&mut created, typed);
+    let mut switches = switches::take_cleared(&mut created, typed);
+    for openings in [&mut created, &mut resumed] {
+        openings.retain(|opening| !has_quit(typed, &opening.chat.id, opening.at));
+    }
     let (resuming, fresh): (Vec<_>, Vec<_>) = processes
         .iter()
         .copied()
         .partition(|process| process.launch.resumes.is_some());
     let mut runners = pair_by_start(&fresh, &mut created);
     runners.extend(pair_resuming(&resuming, chats, &mut resumed));
-    switches.extend(
-        resumed
-            .into_iter()
-            .filter_map(|opening| resumed_by_command(opening, typed)),
-    );
-    switches.sort_by_key(|switch| switch.opening.at);
+    pair_late_resume(&mut runners, &mut resumed, typed);
+    switches.extend(switches::resumed(&resumed, typed));
+    switches.extend(switches::without_header(chats, typed));
+    switches
+        .retain(|Switch { command, .. }| !has_quit(typed, &command.session_id, command.timestamp));
+    switches.sort_by_key(|switch| switch.command.timestamp);
     for switch in switches {
         follow(&mut runners, &switch, chats);
     }
@@ -70,35 +48,6 @@ pub fn sessions(processes: &[&AgentProcess], chats: &[Chat], typed: &[&Typed]) -
         .iter()
         .filter_map(|runner| session_of(runner, &runners))
         .collect()
-}
-
-/// Oldest first.
-fn openings(chats: &[Chat], times: impl Fn(&Chat) -> Vec<Timestamp>) -> Vec<Opening<'_>> {
-    let mut all = Vec::new();
-    for chat in chats {
-        all.extend(times(chat).into_iter().map(|at| Opening { chat, at }));
-    }
-    all.sort_by_key(|opening| opening.at);
-    all
-}
-
-/// Takes the chats that `/clear` began out of `created`.
-fn take_cleared<'a>(created: &mut Vec<Opening<'a>>, typed: &[&'a Typed]) -> Vec<Switch<'a>> {
-    let mut switches = Vec::new();
-    for &command in typed
-        .iter()
-        .filter(|entry| entry.message == Gist::ClearCommand)
-    {
-        let follows = |opening: &Opening<'_>| {
-            let delay = opening.at.duration_since(command.timestamp);
-            opening.chat.id != command.session_id && (-CLOCK_SLACK..CLEARING).contains(&delay)
-        };
-        if let Some(index) = created.iter().position(follows) {
-            let opening = created.remove(index);
-            switches.push(Switch { command, opening });
-        }
-    }
-    switches
 }
 
 impl<'a> Runner<'a> {
@@ -156,19 +105,27 @@ fn pair_resuming<'a>(
     runners
 }
 
-/// The user may browse for any time after `/resume`, but types nothing else in that process.
-fn resumed_by_command<'a>(opening: Opening<'a>, typed: &[&'a Typed]) -> Option<Switch<'a>> {
-    let before = &typed[..typed.partition_point(|entry| entry.timestamp <= opening.at)];
-    let is_last_of_its_process = |command: &Typed| {
-        let last = before
-            .iter()
-            .rfind(|entry| entry.session_id == command.session_id);
-        last.is_some_and(|last| last.timestamp == command.timestamp)
+/// A resume may have no time before its first prompt, which is then logged under the resumed session.
+fn pair_late_resume<'a>(
+    runners: &mut [Runner<'a>],
+    resumed: &mut Vec<Opening<'a>>,
+    typed: &[&Typed],
+) {
+    let mut unpaired = runners
+        .iter_mut()
+        .filter(|runner| runner.process.launch.resumes.is_some() && runner.open.is_none());
+    let (Some(only), None) = (unpaired.next(), unpaired.next()) else {
+        return;
     };
-    let command = before
-        .iter()
-        .rfind(|entry| entry.message == Gist::ResumeCommand && is_last_of_its_process(entry))?;
-    Some(Switch { command, opening })
+    let started_at = only.process.started_at;
+    let is_typed_in = |opening: &Opening<'_>| {
+        let is_own =
+            |entry: &&Typed| entry.session_id == opening.chat.id && entry.timestamp >= started_at;
+        opening.at >= started_at && typed.iter().any(is_own)
+    };
+    if let Some(index) = resumed.iter().position(is_typed_in) {
+        *only = Runner::new(only.process, Some(resumed.remove(index)));
+    }
 }
 
 /// Moves the process in which the command was typed. If that could be several, none has a proven chat any more.
@@ -179,7 +136,8 @@ fn follow<'a>(runners: &mut [Runner<'a>], switch: &Switch<'a>, chats: &[Chat]) {
         .iter()
         .any(|runner| runner.first_session == Some(logged_as));
     // A first chat that was never used is deleted, which leaves its process without one.
-    let is_deleted = !is_known && chats.iter().all(|chat| chat.id != logged_as);
+    let is_intact = |chat: &Chat| chat.id == logged_as && chat.created_at.is_some();
+    let is_deleted = !is_known && !chats.iter().any(is_intact);
     let wanted = if is_deleted { None } else { Some(logged_as) };
     let mut typists: Vec<_> = runners
         .iter_mut()
@@ -187,7 +145,7 @@ fn follow<'a>(runners: &mut [Runner<'a>], switch: &Switch<'a>, chats: &[Chat]) {
         .collect();
     if let [only] = &mut typists[..] {
         only.first_session = Some(logged_as);
-        only.open = Some(switch.opening);
+        only.open = switch.opening;
     } else {
         typists.iter_mut().for_each(|runner| runner.open = None);
     }

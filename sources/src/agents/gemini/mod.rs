@@ -1,5 +1,6 @@
 //! Gemini CLI.
 
+mod chat;
 mod gist;
 mod legacy;
 mod live;
@@ -8,6 +9,7 @@ mod projects;
 mod reader;
 mod record;
 mod resumes;
+mod switches;
 mod typed;
 
 use std::path::{Path, PathBuf};

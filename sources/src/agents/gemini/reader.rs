@@ -1,7 +1,7 @@
 //! From the records of a chat to events. A message is written again whole each time that it changes.
 //!
-//! Rewinds and patches are passed over, since the replies that they remove were billed. So is the summary, which is
-//! the model's own text.
+//! The replies that rewinds and patches remove were billed, and still count. The summary is the model's own text,
+//! and is not kept.
 
 use std::sync::LazyLock;
 
@@ -38,7 +38,7 @@ struct Reload {
 impl LineReader for ChatReader {
     fn line(&mut self, line: &Line<'_>, emit: Emit<'_>) -> Result<(), Damage> {
         if line.bytes.starts_with(br#"{"$patch""#) {
-            self.reload = None;
+            self.read_patch(emit);
         } else if self.purpose != Purpose::Usage
             || line.may_contain(&TOKENS)
             || line.may_contain(&START_TIME)
@@ -120,6 +120,14 @@ impl ChatReader {
         } else {
             Event::Billed(billed)
         });
+    }
+
+    /// An aborted subagent writes only a patch. After any other, its next reply reopens the turn.
+    fn read_patch(&mut self, emit: Emit<'_>) {
+        self.reload = None;
+        if self.is_subagent && self.purpose != Purpose::Usage {
+            self.stop(Event::TurnEnded(self.last_time), emit);
+        }
     }
 
     fn read_set(&mut self, set: &Set, emit: Emit<'_>) {

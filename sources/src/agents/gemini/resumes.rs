@@ -15,7 +15,7 @@ pub struct Resumes {
 }
 
 impl Resumes {
-    /// A resume that changes nothing else writes no time, and then it was the last write.
+    /// A resume that changes nothing else writes no time. It gets that of the next prompt, or of the last write.
     pub fn times(&self, modified_at: Timestamp) -> Vec<Timestamp> {
         let last = self.is_loading.then_some(modified_at);
         self.times.iter().copied().chain(last).collect()

@@ -19,6 +19,13 @@ pub struct Typed {
     pub message: Gist,
 }
 
+/// Whether the process that logs under `session` was told to quit after `since`.
+pub fn has_quit(typed: &[&Typed], session: &str, since: Timestamp) -> bool {
+    typed.iter().any(|entry| {
+        entry.message == Gist::QuitCommand && entry.session_id == session && entry.timestamp > since
+    })
+}
+
 #[derive(Default)]
 pub struct TypedLog {
     stamp: Option<Stamp>,
