@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use discord_rich_presence::activity::{Activity, Assets, Button, Timestamps};
 use futures_util::StreamExt;
 use kit::text;
@@ -28,19 +28,24 @@ pub trait Transport: AsyncRead + AsyncWrite + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Unpin> Transport for T {}
 
 pub enum Reply {
-    /// With the activity as Discord stored it.
+    /// Holds the activity as Discord stored it.
     Accepted(Value),
     Rejected(String),
 }
 
-pub struct Link {
+struct Frame {
+    opcode: u32,
+    body: Value,
+}
+
+pub struct IpcClient {
     frames: FramedRead<Box<dyn Transport>, LengthDelimitedCodec>,
     nonce: u64,
     /// Bytes still to be written, kept here so that reading stays cancel-safe while it answers a ping.
     unsent: Vec<u8>,
 }
 
-impl Link {
+impl IpcClient {
     pub fn new(transport: Box<dyn Transport>) -> Self {
         let mut codec = LengthDelimitedCodec::builder();
         codec
@@ -58,27 +63,19 @@ impl Link {
 
     /// Header and body go in one write: some servers hang up if they arrive apart.
     async fn send(&mut self, opcode: u32, body: &Value) -> Result<()> {
-        let body = body.to_string();
-        self.unsent.extend(
-            [
-                &opcode.to_le_bytes(),
-                &(body.len() as u32).to_le_bytes(),
-                body.as_bytes(),
-            ]
-            .concat(),
-        );
+        self.unsent.extend(encode(opcode, &body.to_string()));
         while !self.unsent.is_empty() {
             let written = timeout(WRITE_TIME, self.frames.get_mut().write(&self.unsent))
                 .await
                 .context("it stopped reading")??;
-            anyhow::ensure!(written > 0, "it closed the connection");
+            ensure!(written > 0, "it closed the connection");
             self.unsent.drain(..written);
         }
         Ok(())
     }
 
     /// The next frame that is neither a ping nor a close. Cancel-safe.
-    async fn receive(&mut self) -> Result<(u32, Value)> {
+    async fn receive(&mut self) -> Result<Frame> {
         loop {
             let frame = self
                 .frames
@@ -90,8 +87,8 @@ impl Link {
                 serde_json::from_slice(body).context("it sent a frame that is not JSON")?;
             match u32::from_le_bytes(header[..4].try_into()?) {
                 PING => self.send(PONG, &body).await?,
-                CLOSE => bail!("it closed the connection: {}", complaint(&body)),
-                opcode => return Ok((opcode, body)),
+                CLOSE => bail!("it closed the connection: {}", error_text(&body)),
+                opcode => return Ok(Frame { opcode, body }),
             }
         }
     }
@@ -99,7 +96,7 @@ impl Link {
     /// Unlike a handshake, a ping spends none of the application's two connections a minute.
     pub async fn ping(&mut self) -> Result<()> {
         self.send(PING, &json!({})).await?;
-        while self.receive().await?.0 != PONG {}
+        while self.receive().await?.opcode != PONG {}
         Ok(())
     }
 
@@ -107,7 +104,7 @@ impl Link {
     pub async fn handshake(&mut self, application: &str) -> Result<()> {
         self.send(HANDSHAKE, &json!({"v": 1, "client_id": application}))
             .await?;
-        while self.receive().await?.1["evt"] != "READY" {}
+        while self.receive().await?.body["evt"] != "READY" {}
         Ok(())
     }
 
@@ -125,10 +122,10 @@ impl Link {
     /// The reply to the last `show`. Cancel-safe.
     pub async fn reply(&mut self) -> Result<Reply> {
         loop {
-            let (_, mut body) = self.receive().await?;
+            let mut body = self.receive().await?.body;
             if body["nonce"].as_str() == Some(&self.nonce.to_string()) {
                 return Ok(if body["evt"] == "ERROR" {
-                    Reply::Rejected(complaint(&body["data"]))
+                    Reply::Rejected(error_text(&body["data"]))
                 } else {
                     Reply::Accepted(body["data"].take())
                 });
@@ -137,59 +134,63 @@ impl Link {
     }
 }
 
-fn complaint(body: &Value) -> String {
-    text::clean(
-        &format!(
-            "{} (code {})",
-            body["message"].as_str().unwrap_or("no reason given"),
-            body["code"]
-        ),
-        300,
-    )
+fn encode(opcode: u32, body: &str) -> Vec<u8> {
+    let length = body.len() as u32;
+    [
+        &opcode.to_le_bytes(),
+        &length.to_le_bytes(),
+        body.as_bytes(),
+    ]
+    .concat()
+}
+
+fn error_text(body: &Value) -> String {
+    let message = body["message"].as_str().unwrap_or("no reason given");
+    text::clean(&format!("{message} (code {})", body["code"]), 300)
 }
 
 fn activity(card: &Card) -> Activity<'_> {
-    fn with<T, V>(base: T, value: Option<V>, set: fn(T, V) -> T) -> T {
-        value.into_iter().fold(base, set)
+    let mut activity = Activity::new();
+    if let Some(name) = &card.name {
+        activity = activity.name(name);
     }
-    let (large, small) = (card.large_image.as_ref(), card.small_image.as_ref());
-    let mut assets = with(
-        Assets::new(),
-        large.map(|image| &*image.key),
-        Assets::large_image,
-    );
-    assets = with(
-        assets,
-        large.and_then(|image| image.text.as_deref()),
-        Assets::large_text,
-    );
-    assets = with(assets, small.map(|image| &*image.key), Assets::small_image);
-    assets = with(
-        assets,
-        small.and_then(|image| image.text.as_deref()),
-        Assets::small_text,
-    );
-    let buttons: Vec<_> = card
-        .buttons
-        .iter()
-        .map(|button| Button::new(&button.label, &button.url))
-        .collect();
+    if let Some(details) = &card.details {
+        activity = activity.details(details);
+    }
+    if let Some(state) = &card.state {
+        activity = activity.state(state);
+    }
+    if card.large_image.is_some() || card.small_image.is_some() {
+        activity = activity.assets(assets(card));
+    }
+    if let Some(start) = card.started_at {
+        activity = activity.timestamps(Timestamps::new().start(start.as_millisecond()));
+    }
+    if !card.buttons.is_empty() {
+        let buttons = card
+            .buttons
+            .iter()
+            .map(|button| Button::new(&button.label, &button.url));
+        activity = activity.buttons(buttons.collect());
+    }
+    activity
+}
 
-    let mut activity = with(Activity::new(), card.name.as_deref(), Activity::name);
-    activity = with(activity, card.details.as_deref(), Activity::details);
-    activity = with(activity, card.state.as_deref(), Activity::state);
-    activity = with(activity, large.or(small).map(|_| assets), Activity::assets);
-    activity = with(
-        activity,
-        card.started_at
-            .map(|start| Timestamps::new().start(start.as_millisecond())),
-        Activity::timestamps,
-    );
-    with(
-        activity,
-        Some(buttons).filter(|buttons| !buttons.is_empty()),
-        Activity::buttons,
-    )
+fn assets(card: &Card) -> Assets<'_> {
+    let mut assets = Assets::new();
+    if let Some(image) = &card.large_image {
+        assets = assets.large_image(&image.key);
+        if let Some(text) = &image.text {
+            assets = assets.large_text(text);
+        }
+    }
+    if let Some(image) = &card.small_image {
+        assets = assets.small_image(&image.key);
+        if let Some(text) = &image.text {
+            assets = assets.small_text(text);
+        }
+    }
+    assets
 }
 
 #[cfg(test)]
@@ -199,25 +200,17 @@ mod tests {
     #[tokio::test]
     async fn any_bytes_from_the_peer_give_the_reply_or_an_error() {
         let mut dice = fastrand::Rng::with_seed(8);
-        let frame = |opcode: u32, body: &str| {
-            [
-                &opcode.to_le_bytes(),
-                &(body.len() as u32).to_le_bytes(),
-                body.as_bytes(),
-            ]
-            .concat()
-        };
         let sound = [
-            frame(PING, "{}"),
-            frame(FRAME, "[]"),
-            frame(FRAME, r#"{"nonce":"0","data":7}"#),
+            encode(PING, "{}"),
+            encode(FRAME, "[]"),
+            encode(FRAME, r#"{"nonce":"0","data":7}"#),
         ]
         .concat();
         for round in 0..2000 {
             let mut bytes = sound.clone();
             (0..round % 4).for_each(|_| bytes[dice.usize(..sound.len())] = dice.u8(..));
             let peer = tokio::io::join(std::io::Cursor::new(bytes), tokio::io::sink());
-            let reply = Link::new(Box::new(peer)).reply().await;
+            let reply = IpcClient::new(Box::new(peer)).reply().await;
             assert!(round % 4 > 0 || matches!(reply, Ok(Reply::Accepted(data)) if data == 7));
         }
     }

@@ -1,5 +1,7 @@
 //! Finds a Discord that answers.
 
+use std::future::pending;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -8,26 +10,17 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use kit::system::inside_wsl;
 use kit::wake::{Interest, Waker};
-use plugins_api::{Stamp, Timing, variable};
+use plugins_api::{Stamp, Timing};
 use tokio::time::{sleep, timeout};
 
-use super::ipc::{Link, Transport};
+use super::ipc::IpcClient;
 use super::relay;
+use super::sockets::{folders, open_socket, usual_sockets};
 
 const READY_TIME: Duration = Duration::from_secs(70);
 /// A socket that says nothing gets this long to itself before the next one is tried beside it.
 const HEAD_START: Duration = Duration::from_secs(2);
 const PROBE_TIME: Duration = Duration::from_secs(2);
-const SANDBOXES: [&str; 8] = [
-    "",
-    "app/com.discordapp.Discord",
-    "app/com.discordapp.DiscordCanary",
-    "app/dev.vencord.Vesktop",
-    ".flatpak/com.discordapp.Discord/xdg-run",
-    ".flatpak/dev.vencord.Vesktop/xdg-run",
-    "snap.discord",
-    "snap.discord-canary",
-];
 
 enum Place {
     Socket(PathBuf),
@@ -42,77 +35,18 @@ impl Place {
         }
     }
 
-    async fn open(&self) -> Result<Link> {
-        Ok(Link::new(match self {
+    async fn open(&self) -> Result<IpcClient> {
+        Ok(IpcClient::new(match self {
             Self::Socket(path) => open_socket(path).await?,
             Self::Relay(command) => relay::start(command)?,
         }))
     }
 
-    async fn greet(&self, application: &str) -> Result<Link> {
-        let mut link = self.open().await?;
-        link.handshake(application).await?;
-        Ok(link)
+    async fn greet(&self, application: &str) -> Result<IpcClient> {
+        let mut client = self.open().await?;
+        client.handshake(application).await?;
+        Ok(client)
     }
-}
-
-pub async fn open_socket(path: &Path) -> Result<Box<dyn Transport>> {
-    cfg_select! {
-        unix => { Ok(Box::new(tokio::net::UnixStream::connect(path).await?)) }
-        _ => {
-            const ACCESS_DENIED: i32 = 5;
-            const PIPE_BUSY: i32 = 231;
-            for _ in 0..20 {
-                match tokio::net::windows::named_pipe::ClientOptions::new().open(path) {
-                    Err(error) if error.raw_os_error() == Some(PIPE_BUSY) => sleep(Duration::from_millis(50)).await,
-                    Err(error) if error.raw_os_error() == Some(ACCESS_DENIED) => anyhow::bail!("Discord runs as administrator, and we do not"),
-                    pipe => return Ok(Box::new(pipe?)),
-                }
-            }
-            anyhow::bail!("the pipe stays busy")
-        }
-    }
-}
-
-/// The sockets or pipes to try, in order.
-pub fn usual_sockets() -> Vec<PathBuf> {
-    let names =
-        |folder: PathBuf| (0..10).map(move |number| folder.join(format!("discord-ipc-{number}")));
-    cfg_select! {
-        unix => {
-            use std::os::unix::fs::MetadataExt;
-            // Anyone can put a socket in /tmp, and the card is only for this user's Discord.
-            let own = |path: &PathBuf| path.metadata().is_ok_and(|socket| socket.uid() == rustix::process::getuid().as_raw());
-            folders().into_iter().filter(|folder| folder.is_dir()).flat_map(names).filter(own).collect()
-        }
-        _ => { names(r"\\.\pipe\".into()).collect() }
-    }
-}
-
-/// Discord picks by its own environment, which need not be ours, so all are tried.
-fn folders() -> Vec<PathBuf> {
-    let runtime = variable("XDG_RUNTIME_DIR").map(PathBuf::from);
-    let outside_snap = runtime
-        .as_deref()
-        .filter(|_| variable("SNAP").is_some())
-        .and_then(Path::parent)
-        .map(Path::to_owned);
-    let temporary = ["TMPDIR", "TMP", "TEMP"].map(|name| variable(name).map(PathBuf::from));
-    let mut bases = Vec::new();
-    for base in [runtime, outside_snap]
-        .into_iter()
-        .chain(temporary)
-        .flatten()
-        .chain(["/tmp".into()])
-    {
-        if !bases.contains(&base) {
-            bases.push(base);
-        }
-    }
-    bases
-        .iter()
-        .flat_map(|base| SANDBOXES.map(|sandbox| base.join(sandbox).components().collect()))
-        .collect()
 }
 
 pub struct Locator {
@@ -139,28 +73,24 @@ impl Locator {
 
     /// Looking at a named pipe would use it up, so there are none on Windows.
     fn stamps(&self) -> Vec<Stamp> {
+        if cfg!(windows) {
+            return Vec::new();
+        }
         self.sockets()
             .iter()
-            .filter(|_| cfg!(unix))
             .filter_map(|path| path.metadata().ok())
             .map(|socket| Stamp::of(&socket))
             .collect()
     }
 
     fn places(&self) -> Vec<Place> {
-        let found = || {
-            (inside_wsl() && self.socket.is_none())
-                .then(relay::find)
-                .flatten()
-        };
-        let relay = Some(self.relay.clone())
-            .filter(|relay| !relay.is_empty())
-            .or_else(found);
-        self.sockets()
-            .into_iter()
-            .map(Place::Socket)
-            .chain(relay.map(Place::Relay))
-            .collect()
+        let mut places: Vec<_> = self.sockets().into_iter().map(Place::Socket).collect();
+        if !self.relay.is_empty() {
+            places.push(Place::Relay(self.relay.clone()));
+        } else if inside_wsl() && self.socket.is_none() {
+            places.extend(relay::find().map(Place::Relay));
+        }
+        places
     }
 
     /// The first success, or else the most telling failure.
@@ -170,15 +100,14 @@ impl Locator {
         attempt: impl AsyncFn(&Place) -> Result<T>,
     ) -> Result<T> {
         let places = self.places();
-        let (mut waiting, mut running) = (places.iter(), FuturesUnordered::new());
+        let mut waiting = places.iter();
+        let mut running = FuturesUnordered::new();
         let mut failure = anyhow!("no Discord socket was found");
         let attempt = &attempt;
         loop {
-            running.extend(
-                waiting
-                    .next()
-                    .map(|place| async move { attempt(place).await.with_context(|| place.name()) }),
-            );
+            if let Some(place) = waiting.next() {
+                running.push(async move { attempt(place).await.with_context(|| place.name()) });
+            }
             tokio::select! {
                 result = running.next() => match result {
                     Some(Ok(found)) => return Ok(found),
@@ -191,7 +120,7 @@ impl Locator {
         }
     }
 
-    pub async fn connect(&mut self, application: &str) -> Result<Link> {
+    pub async fn connect(&mut self, application: &str) -> Result<IpcClient> {
         self.tried = self.stamps();
         self.first(HEAD_START, async |place| {
             timeout(READY_TIME, place.greet(application))
@@ -204,10 +133,8 @@ impl Locator {
     /// Names a place where Discord answers.
     pub async fn probe(&self, application: &str) -> Result<String> {
         let answers = async |place: &Place| {
-            if !matches!(
-                timeout(PROBE_TIME, async { place.open().await?.ping().await }).await,
-                Ok(Ok(()))
-            ) {
+            let ping = async { place.open().await?.ping().await };
+            if !matches!(timeout(PROBE_TIME, ping).await, Ok(Ok(()))) {
                 // Not every server answers a ping before the handshake.
                 timeout(PROBE_TIME, place.greet(application))
                     .await
@@ -231,7 +158,7 @@ impl Locator {
     /// Returns when a socket has appeared since the last attempt, so that a Discord just started is not kept waiting.
     pub async fn new_socket(&self) {
         if cfg!(windows) {
-            return std::future::pending().await;
+            return pending().await;
         }
         let named = |path: &Path| {
             path.file_name()
@@ -259,6 +186,6 @@ impl Locator {
 
 fn is_absent(error: &anyhow::Error) -> bool {
     error
-        .downcast_ref::<std::io::Error>()
-        .is_some_and(|error| error.kind() == std::io::ErrorKind::NotFound)
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::NotFound)
 }

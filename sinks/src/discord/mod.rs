@@ -1,47 +1,43 @@
 //! Rich Presence. The CLI's application and the desktop app's are two registrations of one type; each keeps its
 //! own connection, since Discord allows an application only two new ones a minute.
 
+mod budget;
+mod host_port;
 mod images;
 mod ipc;
 mod locate;
-mod pace;
+mod pacer;
+mod publisher;
 mod relay;
+mod sockets;
 
-use std::pin::pin;
-use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use async_trait::async_trait;
+use host_port::{HostPort, Stopped};
 use images::Images;
-use ipc::{Link, Reply};
-use jiff::Timestamp;
-use kit::wake::until;
+use ipc::IpcClient;
+use kit::backoff::Backoff;
+use kit::text;
 use locate::Locator;
-use plugins_api::{
-    Application, Card, Check, Delivery, Public, PublicSettings, PublicView, Sink, SinkPlugin,
-};
+use pacer::Pacer;
+use plugins_api::{Application, Check, Delivery, Public, PublicSettings, Sink, SinkPlugin};
+use publisher::Publisher;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use tokio::time::{Instant, sleep, timeout};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+use tokio::time::sleep;
 
-const HEARTBEAT: Duration = Duration::from_secs(30);
-const FIRST_BACKOFF: Duration = Duration::from_secs(5);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
-const REPLY_TIME: Duration = Duration::from_secs(10);
-/// When the user hides more, a reply is waited for only this long: hanging up removes the card too.
-const URGENT_REPLY_TIME: Duration = Duration::from_secs(1);
-/// Lets the other application's card go out first, so that the profile is never blank between the two.
-const OVERLAP: Duration = Duration::from_millis(250);
-const FAREWELL_TIME: Duration = Duration::from_millis(300);
+const BACKOFF: Backoff = Backoff::new(Duration::from_secs(5), Duration::from_secs(60));
 
 inventory::submit! {
-    SinkPlugin::new("discord-cli", "The card of CLI and editor sessions", |settings| create(settings, Application::Cli))
+    SinkPlugin::new("discord-cli", "The card of CLI and editor sessions", create_cli)
         .settings::<Settings>()
 }
 
 inventory::submit! {
-    SinkPlugin::new("discord-desktop", "The card of desktop app sessions", |settings| create(settings, Application::Desktop))
+    SinkPlugin::new("discord-desktop", "The card of desktop app sessions", create_desktop)
         .settings::<Settings>()
 }
 
@@ -57,10 +53,11 @@ struct Settings {
     relay: Vec<String>,
 }
 
-fn interval<'de, D: serde::Deserializer<'de>>(input: D) -> Result<u64, D::Error> {
-    Some(u64::deserialize(input)?)
-        .filter(|seconds| (4..=20).contains(seconds))
-        .ok_or_else(|| serde::de::Error::custom("expected 4 to 20"))
+fn interval<'de, D: Deserializer<'de>>(input: D) -> Result<u64, D::Error> {
+    match u64::deserialize(input)? {
+        seconds @ 4..=20 => Ok(seconds),
+        _ => Err(D::Error::custom("expected 4 to 20")),
+    }
 }
 
 impl Default for Settings {
@@ -79,92 +76,41 @@ struct Discord {
     interval: Duration,
     locator: Locator,
     images: Images,
-    backoff: Duration,
+    backoff: Backoff,
 }
 
-fn create(public: &PublicSettings, application: Application) -> Result<Box<dyn Sink<Public>>> {
-    let settings: Settings = public.section()?;
+fn create_cli(public: &PublicSettings) -> Result<Box<dyn Sink<Public>>> {
+    create(public, Application::Cli, &public.cli_application)
+}
 
-    let id = if application == Application::Cli {
-        &public.cli_application
-    } else {
-        &public.desktop_application
-    };
+fn create_desktop(public: &PublicSettings) -> Result<Box<dyn Sink<Public>>> {
+    create(public, Application::Desktop, &public.desktop_application)
+}
+
+fn create(
+    public: &PublicSettings,
+    application: Application,
+    id: &str,
+) -> Result<Box<dyn Sink<Public>>> {
+    let settings: Settings = public.section()?;
+    let api_url = settings.api_url.trim_end_matches('/');
+    let assets_url = format!("{api_url}/oauth2/applications/{id}/assets");
     Ok(Box::new(Discord {
         application,
+        id: id.into(),
         interval: Duration::from_secs(settings.interval_seconds),
         locator: Locator::new(public.socket.clone(), settings.relay),
-        images: Images::new(public.own_art.then(|| {
-            format!(
-                "{}/oauth2/applications/{id}/assets",
-                settings.api_url.trim_end_matches('/')
-            )
-        })),
-        id: id.clone(),
-        backoff: FIRST_BACKOFF,
+        images: Images::new(public.own_art.then_some(assets_url)),
+        backoff: BACKOFF,
     }))
-}
-
-/// The port, with the newest view and what the host was last told.
-struct Desk {
-    port: Public,
-    application: Application,
-    view: Arc<PublicView>,
-    state: Delivery,
-    told: Option<Delivery>,
-    /// From when a card is sent until Discord has confirmed a clear, or the connection is gone.
-    may_show: bool,
-}
-
-impl Desk {
-    fn card(&self) -> Option<&Card> {
-        self.view
-            .card
-            .as_ref()
-            .filter(|card| card.application == self.application)
-    }
-
-    fn tell(&mut self, state: Delivery) {
-        self.state = state;
-        let news = match self.card() {
-            Some(_) => Some(self.state.clone()),
-            None => self.may_show.then_some(Delivery::Clearing),
-        };
-        if news != self.told {
-            (self.port.delivery)(news.clone());
-            self.told = news;
-        }
-    }
-
-    /// `None` when the sink must stop. Cancel-safe.
-    async fn next(&mut self) -> Option<()> {
-        self.view = self.port.feed.next().await?;
-        self.tell(self.state.clone());
-        Some(())
-    }
-
-    /// Keeps up with the feed until `work` is done.
-    async fn during<T>(&mut self, work: impl Future<Output = T>) -> Option<T> {
-        let mut work = pin!(work);
-        loop {
-            tokio::select! { biased; more = self.next() => more?, result = &mut work => return Some(result) }
-        }
-    }
 }
 
 #[async_trait(?Send)]
 impl Sink<Public> for Discord {
     async fn run(&mut self, port: Public) -> Result<()> {
-        let mut desk = Desk {
-            view: port.feed.latest(),
-            port,
-            application: self.application,
-            state: Delivery::Connecting,
-            told: None,
-            may_show: false,
-        };
-        desk.tell(Delivery::Connecting);
-        while self.attempt(&mut desk).await.is_some() {}
+        let mut host = HostPort::new(port, self.application);
+        host.set_delivery(Delivery::Connecting);
+        while self.attempt(&mut host).await.is_ok() {}
         Ok(())
     }
 
@@ -189,102 +135,40 @@ impl Sink<Public> for Discord {
 }
 
 impl Discord {
-    /// One connection and the pause after it. `None` when the sink must stop.
-    async fn attempt(&mut self, desk: &mut Desk) -> Option<()> {
-        while desk.card().is_none() {
-            desk.next().await?;
+    /// Waits for a card, uses one connection until it fails, and pauses before the next.
+    async fn attempt(&mut self, host: &mut HostPort) -> Result<(), Stopped> {
+        while host.card().is_none() {
+            host.next_view().await?;
         }
-        let error = match desk.during(self.locator.connect(&self.id)).await? {
-            Ok(link) => self.publish(link, desk).await.err()?,
-            Err(error) => error,
+        let outcome = match host.follow_during(self.locator.connect(&self.id)).await? {
+            Ok(client) => self.publish(client, host).await,
+            Err(error) => Err(error),
         };
-        desk.may_show = false;
-        desk.tell(Delivery::Unreachable {
-            reason: kit::text::line(&format!("{error:#}")),
+        let Err(error) = outcome else {
+            return Err(Stopped);
+        };
+        host.may_show = false;
+        host.set_delivery(Delivery::Unreachable {
+            reason: text::line(&format!("{error:#}")),
         });
-        let pause = self.backoff;
-        self.backoff = (pause * 2).min(LONGEST_BACKOFF);
-        desk.during(async {
-            tokio::select! { () = sleep(pause) => {}, () = self.locator.new_socket() => {} }
-        })
-        .await
+        host.follow_during(self.pause()).await
     }
 
-    /// Keeps Discord's card equal to ours until the sink must stop, or the connection fails.
-    async fn publish(&mut self, mut link: Link, desk: &mut Desk) -> Result<()> {
-        desk.tell(Delivery::Connecting);
-        self.images.connected();
-        // The last card sent and when. One command is in flight at most, since a clear can overtake a set.
-        let (mut sent, mut sent_at): (Option<Card>, _) = (None, Instant::now());
-        let (mut reply_due, mut clear_due) = (None::<Instant>, None::<Instant>);
-        // Whether what Discord shows may be something that the user has since hidden.
-        let (mut privacy_revision, mut exposed) = (desk.view.privacy_revision, false);
-        loop {
-            let now = Instant::now();
-            let wanted = desk.card().map(|card| self.images.vet(card));
-            let urgent = std::mem::replace(&mut privacy_revision, desk.view.privacy_revision)
-                != privacy_revision
-                && wanted != sent
-                && sent.is_some();
-            if urgent {
-                exposed = true;
-                reply_due = reply_due.map(|due| due.min(now + URGENT_REPLY_TIME));
-            }
-            clear_due.take_if(|_| wanted.is_some());
-            let due = match (&wanted, &sent) {
-                _ if reply_due.is_some() => None,
-                (None, None) => None,
-                _ if exposed && wanted != sent => Some(now),
-                (None, Some(_)) => {
-                    let overlap = || {
-                        if desk.view.card.is_some() {
-                            pace::next_card(self.interval).max(now) + OVERLAP
-                        } else {
-                            now
-                        }
-                    };
-                    Some(pace::next_update().max(*clear_due.get_or_insert_with(overlap)))
-                }
-                _ if wanted == sent => {
-                    Some(pace::next_card(self.interval).max(sent_at + HEARTBEAT))
-                }
-                _ => Some(pace::next_card(self.interval)),
-            };
-            let is_due = due.is_some_and(|due| due <= Instant::now());
-            let is_outdated = is_due && wanted.is_some() && (desk.port.is_outdated)(&desk.view);
-            if is_due && !is_outdated {
-                desk.may_show |= wanted.is_some();
-                pace::count(wanted.is_some());
-                link.show(wanted.as_ref()).await?;
-                (sent, sent_at, reply_due) = (wanted, now, Some(now + REPLY_TIME));
-                continue;
-            }
-            tokio::select! {
-                more = desk.next() => if more.is_none() {
-                    if sent.is_some() {
-                        timeout(FAREWELL_TIME, async { link.show(None).await?; link.reply().await }).await.ok();
-                    }
-                    return Ok(());
-                },
-                reply = link.reply() => {
-                    reply_due = None;
-                    match (reply?, &sent) {
-                        (Reply::Rejected(reason), _) if exposed || sent.is_none() => bail!("it kept the old card ({reason}), so we hung up"),
-                        (Reply::Rejected(reason), _) => desk.tell(Delivery::Rejected { reason }),
-                        (Reply::Accepted(stored), card) => {
-                            self.backoff = FIRST_BACKOFF;
-                            exposed &= wanted != sent;
-                            desk.may_show = card.is_some();
-                            card.iter().for_each(|card| self.images.compare(card, &stored));
-                            let shown = |card: &Card| Delivery::Shown { at: Timestamp::now(), card: Box::new(card.clone()) };
-                            desk.tell(card.as_ref().map_or(Delivery::Connecting, shown));
-                        }
-                    }
-                }
-                () = self.images.refresh() => {}
-                () = until(due), if !is_outdated => {}
-                () = until(reply_due) => bail!("it stopped answering"),
-            }
+    async fn publish(&mut self, client: IpcClient, host: &mut HostPort) -> Result<()> {
+        let publisher = Publisher {
+            client,
+            pacer: Pacer::new(self.interval, host.view.privacy_revision),
+            host,
+            images: &mut self.images,
+            backoff: &mut self.backoff,
+        };
+        publisher.run().await
+    }
+
+    async fn pause(&mut self) {
+        tokio::select! {
+            () = sleep(self.backoff.next_pause()) => {}
+            () = self.locator.new_socket() => {}
         }
     }
 }

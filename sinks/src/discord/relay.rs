@@ -4,14 +4,15 @@
 use std::path::PathBuf;
 use std::process::{ExitCode, Stdio};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context as _, Result, bail};
+use clap::{Arg, ArgMatches, Command, value_parser};
 use kit::program;
 use kit::system::runtime;
-use plugins_api::Subcommand;
+use plugins_api::{Context, Subcommand};
 use tokio::io::{copy, join, split, stdin, stdout};
 
 use super::ipc::Transport;
-use super::locate::{open_socket, usual_sockets};
+use super::sockets::{open_socket, usual_sockets};
 
 const NAME: &str = "discord-relay";
 const EXECUTABLES: [&str; 2] = [
@@ -20,17 +21,20 @@ const EXECUTABLES: [&str; 2] = [
 ];
 
 inventory::submit! {
-    Subcommand {
-        name: NAME,
-        define: |command| command.hide(true).arg(clap::Arg::new("pipe").value_parser(clap::value_parser!(PathBuf))),
-        run: |arguments, _| {
-            let runtime = runtime()?;
-            let result = runtime.block_on(serve(arguments.get_one::<PathBuf>("pipe")));
-            // A read of standard input cannot be cancelled.
-            runtime.shutdown_background();
-            result
-        },
-    }
+    Subcommand { name: NAME, define, run }
+}
+
+fn define(command: Command) -> Command {
+    let pipe = Arg::new("pipe").value_parser(value_parser!(PathBuf));
+    command.hide(true).arg(pipe)
+}
+
+fn run(arguments: &ArgMatches, _: Result<Context>) -> Result<ExitCode> {
+    let runtime = runtime()?;
+    let result = runtime.block_on(serve(arguments.get_one::<PathBuf>("pipe")));
+    // A read of standard input cannot be cancelled.
+    runtime.shutdown_background();
+    result
 }
 
 /// The relay's command: our Windows build, beside this executable or on PATH.
@@ -65,8 +69,12 @@ async fn serve(pipe: Option<&PathBuf>) -> Result<ExitCode> {
     for path in pipe.map_or_else(usual_sockets, |pipe| vec![pipe.clone()]) {
         if let Ok(discord) = open_socket(&path).await {
             let (mut from_discord, mut to_discord) = split(discord);
-            let (mut input, mut output) = (stdin(), stdout());
-            tokio::select! { _ = copy(&mut input, &mut to_discord) => {}, _ = copy(&mut from_discord, &mut output) => {} }
+            let mut input = stdin();
+            let mut output = stdout();
+            tokio::select! {
+                _ = copy(&mut input, &mut to_discord) => {}
+                _ = copy(&mut from_discord, &mut output) => {}
+            }
             return Ok(ExitCode::SUCCESS);
         }
     }
