@@ -12,23 +12,38 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 inventory::submit! {
-    SinkPlugin::local("control", "The socket through which commands reach the running instance", |context| {
-        Ok(Box::new(Control(context.clone())))
-    })
+    SinkPlugin::local("control", "The socket through which commands reach the running instance", create)
 }
 
-struct Control(Context);
+struct Control {
+    context: Context,
+}
+
+fn create(context: &Context) -> Result<Box<dyn Sink<Local>>> {
+    Ok(Box::new(Control {
+        context: context.clone(),
+    }))
+}
 
 #[async_trait(?Send)]
 impl Sink<Local> for Control {
     async fn run(&mut self, mut port: Local) -> Result<()> {
-        let listener = control::listen(&self.0).context("cannot listen")?;
-        let (unread, mut clients) = (port.clone(), JoinSet::new());
+        let listener = control::listen(&self.context).context("cannot listen")?;
+        // This copy is never read from, so each client's copy of it starts with the current snapshot.
+        let port_for_clients = port.clone();
+        let mut clients = JoinSet::new();
         loop {
             tokio::select! {
-                client = listener.accept() => drop(clients.spawn_local(serve(Connection::new(client?), unread.clone()))),
+                client = listener.accept() => {
+                    let client = Connection::new(client?);
+                    clients.spawn_local(serve(client, port_for_clients.clone()));
+                }
                 Some(_) = clients.join_next() => {}
-                more = port.feed.next() => if more.is_none() { break },
+                snapshot = port.feed.next() => {
+                    if snapshot.is_none() {
+                        break;
+                    }
+                }
             }
         }
         // The client that asked us to yield is still to be answered.

@@ -1,6 +1,6 @@
 //! Log lines on standard output, where there is no dashboard.
 
-use std::io::Write;
+use std::io::{Write, stdout};
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use plugins_api::{Delivery, Local, Mode, Sink, SinkPlugin, Snapshot};
 
 inventory::submit! {
-    SinkPlugin::local("log", "Log lines, when there is no dashboard", |_| Ok(Box::new(Log))).only_in(&[Mode::Headless, Mode::Service])
+    SinkPlugin::local("log", "Log lines, when there is no dashboard", |_| Ok(Box::new(Log)))
+        .only_in(&[Mode::Headless, Mode::Service])
 }
 
 struct Log;
@@ -21,7 +22,7 @@ impl Sink<Local> for Log {
             let facts = facts(&snapshot);
             for fact in facts.iter().filter(|fact| !last.contains(*fact)) {
                 // Presence goes on when nobody reads the log.
-                writeln!(std::io::stdout(), "{:.0} {fact}", Timestamp::now()).ok();
+                writeln!(stdout(), "{:.0} {fact}", Timestamp::now()).ok();
             }
             last = facts;
         }
@@ -31,43 +32,42 @@ impl Sink<Local> for Log {
 
 /// What is true now, a line each. A line is logged when it becomes true.
 fn facts(snapshot: &Snapshot) -> Vec<String> {
-    let roots = snapshot
-        .roots
-        .iter()
-        .map(|root| format!("{}: watching {}", root.source, root.path));
-    let needs = snapshot.sessions.iter().filter(|session| session.needs_you);
-    let needs = needs.map(|session| {
-        format!(
+    let mut facts = Vec::new();
+    for root in &snapshot.roots {
+        facts.push(format!("{}: watching {}", root.source, root.path));
+    }
+    for problem in &snapshot.problems {
+        facts.push(format!("{}: {}", problem.plugin, problem.check.message));
+    }
+    for session in snapshot.sessions.iter().filter(|session| session.needs_you) {
+        facts.push(format!(
             "{}: {}: {}",
-            session.provider.as_str(),
+            session.provider,
             session.place(),
             session.doing()
-        )
-    });
-    let discord = match &snapshot.discord {
-        _ if snapshot.paused => Some("paused".into()),
-        None => (snapshot.scanned && snapshot.card.is_none()).then(|| "nothing to show".into()),
-        Some(Delivery::Connecting | Delivery::Clearing) => None,
+        ));
+    }
+    if let Some(state) = discord_state(snapshot) {
+        facts.push(format!("discord: {state}"));
+    }
+    facts
+}
+
+/// `None` for a passing state that is not worth a line.
+fn discord_state(snapshot: &Snapshot) -> Option<String> {
+    if snapshot.paused {
+        return Some("paused".into());
+    }
+    match &snapshot.discord {
+        None if snapshot.scanned && snapshot.card.is_none() => Some("nothing to show".into()),
+        None | Some(Delivery::Connecting | Delivery::Clearing) => None,
         Some(Delivery::Unreachable { reason }) => {
             Some(format!("not reachable, will retry: {reason}"))
         }
         Some(Delivery::Rejected { reason }) => Some(format!("card rejected: {reason}")),
-        Some(Delivery::Shown { card, .. }) => Some(
-            card.details
-                .iter()
-                .chain(&card.state)
-                .cloned()
-                .collect::<Vec<_>>()
-                .join(" / "),
-        ),
-    };
-    let problems = snapshot
-        .problems
-        .iter()
-        .map(|problem| format!("{}: {}", problem.plugin, problem.check.message));
-    roots
-        .chain(problems)
-        .chain(needs)
-        .chain(discord.map(|state| format!("discord: {state}")))
-        .collect()
+        Some(Delivery::Shown { card, .. }) => {
+            let lines: Vec<_> = card.details.iter().chain(&card.state).cloned().collect();
+            Some(lines.join(" / "))
+        }
+    }
 }
