@@ -190,7 +190,7 @@ fn every_way_out_restores_the_terminal() {
     let open = || {
         let mut terminal = Terminal::open(&home, &[]);
         terminal
-            .shows("Start Codex")
+            .shows("Start an agent (Claude Code, Codex")
             .shows("Start the Discord desktop app");
         terminal
     };

@@ -1,15 +1,21 @@
 //! The pages that take over the screen: help, the plan, an approval, steering and interrupting.
 
+use std::mem;
+
 use crossterm::event::KeyCode;
 use kit::{label, text};
 use plugins_api::config::{Config, Edit, PlanMode, PlanTier};
 use plugins_api::{
     Action, Approval, Command, Decision, Detail, Session, SessionKey, Snapshot, Task,
 };
+use ratatui::text::Span;
 
-use super::theme::{ACCENT, ALERT, PLAIN, QUIET, Row, STRONG, row, span, wrap};
+use super::pager::{Pager, TextKind};
+use super::theme::{ACCENT, ALERT, Break, PLAIN, QUIET, Row, STRONG, row, span, wrap};
 
 const LONGEST_INPUT: usize = 10_000;
+/// The title, two rules, the hint and the line to type on.
+const FRAME_ROWS: usize = 5;
 const KEYS: [(&str, &str); 12] = [
     ("↑ ↓ j k", "select a session; also PgUp, PgDn, Home, End"),
     ("Enter", "bring its terminal to the front"),
@@ -24,11 +30,11 @@ const KEYS: [(&str, &str); 12] = [
     ("q", "quit; also Ctrl+C"),
     (
         "marks",
-        "> selected, ! needs you, +2 subagents, ≥ some responses have no price",
+        "> selected, ! needs you, ≥ some responses have no price",
     ),
 ];
 
-pub enum Verdict {
+pub enum AfterKey {
     Stay,
     Close(Option<Command>),
 }
@@ -46,13 +52,7 @@ enum Purpose {
 pub struct Dialog {
     purpose: Purpose,
     title: String,
-    body: Vec<Detail>,
-    /// The body as rows, and the width that it was wrapped to.
-    wrapped: (usize, Vec<Row>),
-    scroll: usize,
-    page: usize,
-    /// How many rows from the top have been on the screen, with none skipped.
-    read: usize,
+    body: Pager,
     input: String,
 }
 
@@ -65,14 +65,14 @@ fn detail(label: &str, text: impl Into<String>) -> Detail {
 
 impl Dialog {
     fn new(purpose: Purpose, title: String, body: Vec<Detail>) -> Self {
+        let kind = match purpose {
+            Purpose::Answer(_) => TextKind::Quoted,
+            _ => TextKind::Prose,
+        };
         Self {
             purpose,
             title,
-            body,
-            wrapped: (0, Vec::new()),
-            scroll: 0,
-            page: 1,
-            read: 0,
+            body: Pager::new(body, kind),
             input: String::new(),
         }
     }
@@ -80,28 +80,18 @@ impl Dialog {
     pub fn help(snapshot: &Snapshot) -> Self {
         let mut body: Vec<_> = KEYS.iter().map(|(key, does)| detail(key, *does)).collect();
         body.push(detail("", ""));
-        body.extend(
-            snapshot
-                .roots
-                .iter()
-                .map(|root| detail(&root.source, format!("watching {}", root.path))),
-        );
+        for root in &snapshot.roots {
+            body.push(detail(&root.source, format!("watching {}", root.path)));
+        }
         for problem in &snapshot.problems {
             body.push(detail(&problem.plugin, &problem.check.message));
-            body.extend(
-                problem
-                    .check
-                    .fix
-                    .iter()
-                    .map(|fix| detail("", format!("fix: {}", text::line(fix)))),
-            );
+            if let Some(fix) = &problem.check.fix {
+                body.push(detail("", format!("fix: {}", text::line(fix))));
+            }
         }
-        body.extend(
-            snapshot
-                .problems
-                .is_empty()
-                .then(|| detail("plugins", "all healthy")),
-        );
+        if snapshot.problems.is_empty() {
+            body.push(detail("plugins", "all healthy"));
+        }
         Self::new(Purpose::Help, "Keys and health".into(), body)
     }
 
@@ -109,14 +99,10 @@ impl Dialog {
         let manual = PlanTier::ALL.iter().position(|tier| {
             config.openai_plan.mode == PlanMode::Manual && *tier == config.openai_plan.tier
         });
-        let names = PlanTier::ALL
-            .iter()
-            .map(|tier| label::plan(&tier.id(), true));
-        let body = ["Automatic: what Codex reports".into()]
-            .into_iter()
-            .chain(names)
-            .map(|name| detail("", name))
-            .collect();
+        let mut body = vec![detail("", "Automatic: what Codex reports")];
+        for tier in PlanTier::ALL {
+            body.push(detail("", label::plan(&tier.id(), true)));
+        }
         Self::new(
             Purpose::Plan(manual.map_or(0, |index| index + 1)),
             "The plan on the card".into(),
@@ -128,10 +114,11 @@ impl Dialog {
         let place = snapshot
             .sessions
             .iter()
-            .find(|session| session.id == approval.session_id)
+            .find(|session| session.key() == approval.session())
             .map(Session::place);
         let title = format!(
-            "Codex asks, in {}: {}",
+            "{} asks, in {}: {}",
+            approval.provider.title(),
             place.as_ref().unwrap_or(&approval.session_id),
             approval.kind.replace('_', " ")
         );
@@ -172,183 +159,137 @@ impl Dialog {
         }
     }
 
-    fn unread(&self) -> bool {
-        self.read < self.wrapped.1.len().max(1)
-    }
-
-    pub fn press(&mut self, key: KeyCode, snapshot: &Snapshot) -> Verdict {
-        let act = |action| Verdict::Close(Some(Command::Act(action)));
-        let unread = self.unread();
+    pub fn press(&mut self, key: KeyCode, snapshot: &Snapshot) -> AfterKey {
         match (&mut self.purpose, key) {
             (_, KeyCode::Esc)
-            | (Purpose::Help | Purpose::Plan(_), KeyCode::Char('q' | '?' | 'p'))
-            | (Purpose::Help, KeyCode::Enter) => {
-                return Verdict::Close(None);
+            | (Purpose::Help | Purpose::Plan(_), KeyCode::Char('q' | '?' | 'p')) => {
+                return AfterKey::Close(None);
             }
+            (_, KeyCode::Enter) => return self.submit(snapshot),
             (Purpose::Plan(choice), KeyCode::Up | KeyCode::Char('k')) => {
                 *choice = choice.saturating_sub(1)
             }
             (Purpose::Plan(choice), KeyCode::Down | KeyCode::Char('j')) => {
                 *choice = (*choice + 1).min(PlanTier::ALL.len())
             }
-            (Purpose::Plan(choice), KeyCode::Enter) => {
-                let tier = choice
-                    .checked_sub(1)
-                    .map(|index| ("openai_plan.tier".into(), PlanTier::ALL[index].id().into()));
-                let mode = (
-                    "openai_plan.mode".into(),
-                    if tier.is_some() { "manual" } else { "auto" }.into(),
-                );
-                return Verdict::Close(Some(Command::Edit(Edit::Set(
-                    [mode].into_iter().chain(tier).collect(),
-                ))));
+            (_, KeyCode::Up) => self.body.scroll_rows(-1),
+            (_, KeyCode::Down) => self.body.scroll_rows(1),
+            (_, KeyCode::PageUp) => self.body.scroll_pages(-1),
+            (_, KeyCode::PageDown) => self.body.scroll_pages(1),
+            (_, KeyCode::Backspace) => {
+                self.input.pop();
             }
-            (Purpose::Answer(approval), KeyCode::Enter)
-                if approval.read_only.is_some() || !snapshot.approvals.contains(approval) =>
-            {
-                return Verdict::Close(None);
-            }
-            // A whole word and then Enter, so that no stray key approves.
-            (Purpose::Answer(approval), KeyCode::Enter) => {
-                match std::mem::take(&mut self.input).as_str() {
-                    "yes" if !unread => {
-                        return act(Action::answer(approval, Decision::Approve));
-                    }
-                    "no" => {
-                        return act(Action::answer(approval, Decision::Decline));
-                    }
-                    _ => {}
-                }
-            }
-            (Purpose::Steer(session), KeyCode::Enter) if !self.input.trim().is_empty() => {
-                return act(Action {
-                    session: session.clone(),
-                    task: Task::Steer {
-                        text: self.input.clone(),
-                    },
-                });
-            }
-            (Purpose::Interrupt(session), KeyCode::Enter) if self.input == "yes" => {
-                return act(Action {
-                    session: session.clone(),
-                    task: Task::Interrupt,
-                });
-            }
-            (_, KeyCode::Up) => self.scroll = self.scroll.saturating_sub(1),
-            (_, KeyCode::Down) => self.scroll += 1,
-            (_, KeyCode::PageUp) => self.scroll = self.scroll.saturating_sub(self.page),
-            (_, KeyCode::PageDown) => self.scroll += self.page,
-            (_, KeyCode::Backspace) => _ = self.input.pop(),
             (_, KeyCode::Char(c)) if !c.is_control() && self.input.len() < LONGEST_INPUT => {
                 self.input.push(c)
             }
             _ => {}
         }
-        Verdict::Stay
+        AfterKey::Stay
     }
 
-    fn wrap_body(&mut self, width: usize) {
-        let exact = matches!(self.purpose, Purpose::Answer(_));
-        let labels = self
-            .body
-            .iter()
-            .map(|detail| detail.label.chars().count())
-            .max()
-            .unwrap_or(0)
-            .min(width / 3);
-        // The bar sets a request's own text apart from our labels, so that the one cannot pose as the other.
-        let bar = if exact { " │ " } else { "  " };
-        let rows = self.body.iter().flat_map(|detail| {
-            let pieces = wrap(&detail.text, width.saturating_sub(labels + 3), !exact)
-                .into_iter()
-                .enumerate();
-            pieces.map(move |(index, piece)| {
-                let label = text::pad(if index == 0 { &detail.label } else { "" }, labels);
-                Row::from(vec![
-                    span(label, ACCENT),
-                    span(bar, QUIET),
-                    span(piece, PLAIN),
-                ])
-            })
-        });
-        let was_read = !self.unread();
-        self.wrapped = (width, rows.collect());
-        (self.scroll, self.read) = (0, if was_read { self.wrapped.1.len() } else { 0 });
+    /// What Enter does.
+    fn submit(&mut self, snapshot: &Snapshot) -> AfterKey {
+        let action = match &self.purpose {
+            Purpose::Help => return AfterKey::Close(None),
+            Purpose::Plan(choice) => {
+                return AfterKey::Close(Some(Command::Edit(plan_edit(*choice))));
+            }
+            Purpose::Answer(approval) if !can_answer(approval, snapshot) => {
+                return AfterKey::Close(None);
+            }
+            // It takes a whole word and then Enter, so that no stray key approves.
+            Purpose::Answer(approval) => match mem::take(&mut self.input).as_str() {
+                "yes" if self.body.is_read() => Action::answer(approval, Decision::Approve),
+                "no" => Action::answer(approval, Decision::Decline),
+                _ => return AfterKey::Stay,
+            },
+            Purpose::Steer(session) if !self.input.trim().is_empty() => Action {
+                session: session.clone(),
+                task: Task::Steer {
+                    text: self.input.clone(),
+                },
+            },
+            Purpose::Interrupt(session) if self.input == "yes" => Action {
+                session: session.clone(),
+                task: Task::Interrupt,
+            },
+            Purpose::Steer(_) | Purpose::Interrupt(_) => return AfterKey::Stay,
+        };
+        AfterKey::Close(Some(Command::Act(action)))
     }
 
     pub fn lines(&mut self, snapshot: &Snapshot, width: usize, height: usize) -> Vec<Row> {
-        if self.wrapped.0 != width {
-            self.wrap_body(width);
-        }
-        let total = self.wrapped.1.len();
-        self.page = height.saturating_sub(5);
-        if let Purpose::Plan(choice) = self.purpose {
-            self.scroll = (choice + 1).saturating_sub(self.page);
-        }
-        self.scroll = self.scroll.min(total.saturating_sub(self.page));
-        let end = total.min(self.scroll + self.page);
-        // In a window too narrow for the text, rows are cut, and so do not count as read.
-        if self.scroll <= self.read && width >= 20 {
-            self.read = self.read.max(end);
-        }
-        let mut body = self.wrapped.1[self.scroll..end].to_vec();
-        if let Purpose::Plan(choice) = self.purpose
-            && let Some(chosen) = body.get_mut(choice.saturating_sub(self.scroll))
-        {
-            chosen.spans[1] = span("> ", STRONG);
-            chosen.spans[2].style = STRONG;
-        }
-
-        let more = if end < total {
-            format!("↓ {} more   ", total - end)
-        } else {
-            String::new()
+        let chosen = match self.purpose {
+            Purpose::Plan(choice) => Some(choice),
+            _ => None,
         };
-        let (hint, style, typing) = match &self.purpose {
-            Purpose::Help => ("Esc closes".into(), QUIET, false),
-            Purpose::Plan(_) => ("↑↓ choose   Enter saves   Esc cancels".into(), QUIET, false),
-            Purpose::Answer(approval) if !snapshot.approvals.contains(approval) => (
-                "Answered elsewhere, or withdrawn. Esc closes".into(),
-                ALERT,
-                false,
-            ),
-            Purpose::Answer(Approval {
-                read_only: Some(reason),
-                ..
-            }) => (format!("Answer this in Codex: {reason}"), ALERT, false),
-            Purpose::Answer(_) if self.unread() => (
-                "Read to the end to approve; no ⏎ declines".into(),
-                ALERT,
-                true,
-            ),
-            Purpose::Answer(_) => (
-                "Type yes or no, then Enter. Esc leaves it".into(),
-                STRONG,
-                true,
-            ),
-            Purpose::Steer(_) => ("Enter sends   Esc cancels".into(), QUIET, true),
-            Purpose::Interrupt(_) => ("Type yes, then Enter. Esc cancels".into(), STRONG, true),
+        let rule = row("─".repeat(width), QUIET);
+        let mut lines = vec![row(&self.title, STRONG), rule.clone()];
+        lines.extend(
+            self.body
+                .show(width, height.saturating_sub(FRAME_ROWS), chosen),
+        );
+        lines.push(rule);
+        let more = match self.body.rows_below() {
+            0 => String::new(),
+            rows => format!("↓ {rows} more   "),
         };
-        let rule = || row("─".repeat(width), QUIET);
-        let mut lines = [
-            vec![row(&self.title, STRONG), rule()],
-            body,
-            vec![
-                rule(),
-                Row::from(vec![span(more, ACCENT), span(hint, style)]),
-            ],
-        ]
-        .concat();
-        if typing {
-            let typed = wrap(&self.input, width.saturating_sub(3), false)
-                .pop()
-                .unwrap_or_default();
+        lines.push(Row::from(vec![span(more, ACCENT), self.hint(snapshot)]));
+        if self.takes_input(snapshot) {
+            let mut typed = wrap(&self.input, width.saturating_sub(3), Break::Anywhere);
+            let last_row = typed.pop().unwrap_or_default();
             lines.push(Row::from(vec![
                 span("> ", ACCENT),
-                span(typed, PLAIN),
+                span(last_row, PLAIN),
                 span("▏", ACCENT),
             ]));
         }
         lines
     }
+
+    fn hint(&self, snapshot: &Snapshot) -> Span<'static> {
+        match &self.purpose {
+            Purpose::Help => span("Esc closes", QUIET),
+            Purpose::Plan(_) => span("↑↓ choose   Enter saves   Esc cancels", QUIET),
+            Purpose::Answer(approval) => self.answer_hint(approval, snapshot),
+            Purpose::Steer(_) => span("Enter sends   Esc cancels", QUIET),
+            Purpose::Interrupt(_) => span("Type yes, then Enter. Esc cancels", STRONG),
+        }
+    }
+
+    fn answer_hint(&self, approval: &Approval, snapshot: &Snapshot) -> Span<'static> {
+        if !snapshot.approvals.contains(approval) {
+            span("Answered elsewhere, or withdrawn. Esc closes", ALERT)
+        } else if let Some(reason) = &approval.read_only {
+            let agent = approval.provider.title();
+            span(format!("Answer this in {agent}: {reason}"), ALERT)
+        } else if self.body.is_read() {
+            span("Type yes or no, then Enter. Esc leaves it", STRONG)
+        } else {
+            span("Read to the end to approve; no ⏎ declines", ALERT)
+        }
+    }
+
+    fn takes_input(&self, snapshot: &Snapshot) -> bool {
+        match &self.purpose {
+            Purpose::Help | Purpose::Plan(_) => false,
+            Purpose::Answer(approval) => can_answer(approval, snapshot),
+            Purpose::Steer(_) | Purpose::Interrupt(_) => true,
+        }
+    }
+}
+
+fn can_answer(approval: &Approval, snapshot: &Snapshot) -> bool {
+    approval.read_only.is_none() && snapshot.approvals.contains(approval)
+}
+
+fn plan_edit(choice: usize) -> Edit {
+    if choice == 0 {
+        return Edit::set("openai_plan.mode", "auto");
+    }
+    let tier = PlanTier::ALL[choice - 1];
+    Edit::Set(vec![
+        ("openai_plan.mode".into(), "manual".into()),
+        ("openai_plan.tier".into(), tier.id().into()),
+    ])
 }

@@ -10,6 +10,13 @@ const KEPT_STEPS: usize = 24;
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 #[derive(Default)]
+pub struct Sparkline {
+    pub bars: String,
+    /// The tokens of the busiest minute.
+    pub peak: u64,
+}
+
+#[derive(Default)]
 pub struct History {
     total: Option<u64>,
     by_minute: BTreeMap<i64, u64>,
@@ -39,22 +46,20 @@ impl History {
         }
     }
 
-    /// One bar for each of the last `minutes`, and the highest of them.
-    pub fn sparkline(&self, minutes: i64, now: Timestamp) -> (String, u64) {
-        let counts = || {
-            (0..minutes).rev().map(|ago| {
-                self.by_minute
-                    .get(&(now.as_second() / 60 - ago))
-                    .copied()
-                    .unwrap_or(0)
-            })
+    /// One bar for each of the last `minutes`.
+    pub fn sparkline(&self, minutes: i64, now: Timestamp) -> Sparkline {
+        let this_minute = now.as_second() / 60;
+        let counts: Vec<u64> = (this_minute - minutes + 1..=this_minute)
+            .map(|minute| self.by_minute.get(&minute).copied().unwrap_or(0))
+            .collect();
+        let peak = counts.iter().copied().max().unwrap_or(0);
+        let bar = |&count: &u64| {
+            let share = count as f64 / peak.max(1) as f64;
+            BARS[(share * (BARS.len() - 1) as f64).ceil() as usize]
         };
-        let peak = counts().max().unwrap_or(0);
-        (
-            counts()
-                .map(|count| BARS[(count as f64 / peak.max(1) as f64 * 7.0).ceil() as usize])
-                .collect(),
+        Sparkline {
+            bars: counts.iter().map(bar).collect(),
             peak,
-        )
+        }
     }
 }

@@ -1,8 +1,10 @@
 //! The logo in the rows that nothing else needs: text art, or the user's picture in block cells.
 
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use image::{ImageReader, RgbaImage, imageops};
+use kit::files;
 use plugins_api::Context;
 use plugins_api::config::{Display, LogoMode};
 use ratatui::style::{Color, Style};
@@ -22,8 +24,13 @@ const TALLEST_PICTURE: usize = 16;
 pub struct Logo {
     path: Option<PathBuf>,
     picture: Option<RgbaImage>,
-    /// The last room asked for, and its rows.
-    drawn: Option<((usize, usize), Vec<Row>)>,
+    /// Kept because scaling a picture is slow.
+    last_drawing: Option<Drawing>,
+}
+
+struct Drawing {
+    width: usize,
+    rows: Vec<Row>,
 }
 
 impl Logo {
@@ -37,48 +44,49 @@ impl Logo {
             *self = Self {
                 picture: path.as_deref().and_then(decode),
                 path,
-                drawn: None,
+                last_drawing: None,
             };
         }
     }
 
     /// Exactly `height` rows, blank if there is no room for a logo.
     pub fn rows(&mut self, width: usize, height: usize) -> Vec<Row> {
-        self.drawn.take_if(|(room, _)| *room != (width, height));
-        let draw = || {
-            let logo = match &self.picture {
-                _ if height < ART.len() + 2 || width < 40 => Vec::new(),
-                Some(picture) => blocks(picture, width, (height - 2).min(TALLEST_PICTURE)),
-                None => ART.iter().map(|line| row(*line, QUIET)).collect(),
-            };
-            let mut rows = vec![Row::default(); (height - logo.len()) / 2];
-            rows.extend(logo.into_iter().map(|line| {
-                [span(
-                    " ".repeat(width.saturating_sub(line.width()) / 2),
-                    PLAIN,
-                )]
-                .into_iter()
-                .chain(line.spans)
-                .collect()
-            }));
-            rows.resize(height, Row::default());
-            ((width, height), rows)
+        if let Some(last) = &self.last_drawing
+            && last.width == width
+            && last.rows.len() == height
+        {
+            return last.rows.clone();
+        }
+        let rows = self.draw_centred(width, height);
+        self.last_drawing = Some(Drawing {
+            width,
+            rows: rows.clone(),
+        });
+        rows
+    }
+
+    fn draw_centred(&self, width: usize, height: usize) -> Vec<Row> {
+        let logo = match &self.picture {
+            _ if height < ART.len() + 2 || width < 40 => Vec::new(),
+            Some(picture) => blocks(picture, width, (height - 2).min(TALLEST_PICTURE)),
+            None => ART.iter().map(|line| row(*line, QUIET)).collect(),
         };
-        self.drawn.get_or_insert_with(draw).1.clone()
+        let mut rows = vec![Row::default(); (height - logo.len()) / 2];
+        for mut line in logo {
+            let indent = width.saturating_sub(line.width()) / 2;
+            line.spans.insert(0, span(" ".repeat(indent), PLAIN));
+            rows.push(line);
+        }
+        rows.resize(height, Row::default());
+        rows
     }
 }
 
 fn decode(path: &Path) -> Option<RgbaImage> {
-    let file = std::io::BufReader::new(kit::files::open(path).ok()?);
-    Some(
-        ImageReader::new(file)
-            .with_guessed_format()
-            .ok()?
-            .decode()
-            .ok()?
-            .thumbnail(128, 128)
-            .into_rgba8(),
-    )
+    let file = BufReader::new(files::open(path).ok()?);
+    let reader = ImageReader::new(file).with_guessed_format().ok()?;
+    let picture = reader.decode().ok()?;
+    Some(picture.thumbnail(128, 128).into_rgba8())
 }
 
 /// Each cell is two pixels: the upper half block's colour, and its background.

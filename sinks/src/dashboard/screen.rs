@@ -1,10 +1,10 @@
-//! Shares the window's rows among the panels. A small window loses details, never the state, the limits or the
-//! Discord line.
+//! Makes the rows of the whole window: a dialog, or the panels and the table.
 
 use jiff::Timestamp;
 
+use super::layout::{Layout, WantedRows};
 use super::logo::Logo;
-use super::panels;
+use super::panels::{self, StepRows};
 use super::state::State;
 use super::table::Table;
 use super::theme::{PLAIN, QUIET, Row, fit, row, span};
@@ -52,100 +52,71 @@ fn overview(
     now: Timestamp,
 ) -> Vec<Row> {
     let header = panels::header(state, width, now);
-    let mut limits = panels::limits(state, width, now);
-    let gauges = state
-        .snapshot
-        .limits
-        .as_ref()
-        .map_or(1, |limits| limits.windows.len());
-    let mut card = panels::card(state, width, now);
-    let mut notices = panels::notices(state);
-    let mut advice = if state.order.is_empty() {
-        panels::no_sessions(state, width)
-    } else {
-        Vec::new()
+    let advice = panels::advice(state, width);
+    let limits = panels::limits(state, width, now);
+    let card = panels::card(state, width, now);
+    let notices = panels::notices(state);
+    let mut details = panels::details(state, width, StepRows::OneEach, now);
+    let wanted = WantedRows {
+        header: header.len(),
+        sessions: state.order.len() + advice.len(),
+        has_column_titles: advice.is_empty(),
+        gauges: limits.gauges.len(),
+        limit_notes: limits.notes.len(),
+        card: card.len(),
+        details: details.len(),
+        notices: notices.len(),
     };
-    let details = |state: &State, tall| {
-        state
-            .selected()
-            .map(|session| panels::details(state, session, width, tall, now))
-            .unwrap_or_default()
-    };
-    let (compact, listed) = (details(state, false), state.order.len() + advice.len());
-
-    // Each line asks for more of what is left, in order of importance.
-    let mut left = height.saturating_sub(header.len() + gauges + 2);
-    let mut grant = |wanted: usize, at_least: usize| {
-        let granted = Some(wanted.min(left))
-            .filter(|&granted| granted >= at_least)
-            .unwrap_or(0);
-        left -= granted;
-        granted
-    };
-    let mut notice_rows = grant(notices.len().min(1), 0);
-    let mut session_rows = 1 + grant(listed.clamp(1, 3) - 1, 0);
-    let mut card_rows = grant(card.len().min(2), 0);
-    let limit_rows = gauges + grant(limits.len() - gauges, 0);
-    let ruled = grant(4, 4) > 0;
-    let titled = grant(usize::from(advice.is_empty()), 0) > 0;
-    session_rows += grant(listed.min(5).saturating_sub(session_rows), 0);
-    card_rows += grant(card.len() - card_rows, 0);
-    // Always as many, so that the table does not change height as the selection moves.
-    let mut detail_rows =
-        grant(if compact.is_empty() || !ruled { 0 } else { 5 }, 3).saturating_sub(1);
-    notice_rows += grant(notices.len().min(3) - notice_rows, 0);
-    session_rows += grant(listed.saturating_sub(session_rows), 0);
-    let tall = details(state, true);
-    let extra = grant(
-        if detail_rows > 0 {
-            tall.len().min(11).saturating_sub(detail_rows)
-        } else {
-            0
-        },
-        2,
-    );
-    detail_rows += extra;
-
-    let rule = |label: String| ruled.then(|| row(format!("{:─>width$}", label), QUIET));
-    let table = Table::new(width, state);
-    let mut rows = header;
-    rows.extend(rule(String::new()));
-    rows.extend(titled.then(|| table.titles()));
-    advice.truncate(session_rows);
-    rows.extend(
-        advice
-            .into_iter()
-            .chain(table.rows(state, session_rows, now)),
-    );
-    let scrolls = state.order.len() > session_rows;
-    rows.extend(rule(if scrolls {
-        format!(
-            " {}–{} of {} ─",
-            state.scroll + 1,
-            state.scroll + session_rows,
-            listed
-        )
-    } else {
-        String::new()
-    }));
-    rows.extend(limits.drain(..limit_rows));
-    rows.extend(rule(String::new()));
-    rows.extend(card.drain(..card_rows));
-    if detail_rows > 0 {
-        rows.extend(rule(String::new()));
-        rows.extend(
-            if extra > 0 { tall } else { compact }
-                .into_iter()
-                .take(detail_rows),
-        );
+    let layout = Layout::new(&wanted, height);
+    if !layout.has_row_for_each_step {
+        details = panels::details(state, width, StepRows::Shared, now);
     }
-    let bottom: Vec<Row> = notices
-        .drain(..notice_rows)
-        .chain(rule(String::new()))
-        .chain([panels::footer(state, width, now)])
-        .collect();
+    let rule = |label: &str| {
+        layout
+            .has_rules
+            .then(|| row(format!("{label:─>width$}"), QUIET))
+    };
+
+    let mut rows = header;
+    rows.extend(rule(""));
+    rows.extend(advice.into_iter().take(layout.sessions));
+    rows.extend(table_rows(state, &layout, width, now));
+    rows.extend(rule(&scroll_position(state, layout.sessions)));
+    rows.extend(limits.gauges);
+    rows.extend(limits.notes.into_iter().take(layout.limit_notes));
+    rows.extend(rule(""));
+    rows.extend(card.into_iter().take(layout.card));
+    if layout.details > 0 {
+        rows.extend(rule(""));
+        rows.extend(details.into_iter().take(layout.details));
+    }
+    let mut bottom: Vec<Row> = notices.into_iter().take(layout.notices).collect();
+    bottom.extend(rule(""));
+    bottom.push(panels::footer(state, width, now));
     let room = height.saturating_sub(rows.len() + bottom.len());
     rows.extend(logo.rows(width, room));
     rows.extend(bottom);
     rows
+}
+
+fn table_rows(state: &mut State, layout: &Layout, width: usize, now: Timestamp) -> Vec<Row> {
+    let table = Table::new(width, state);
+    let mut rows = table.rows(state, layout.sessions, now);
+    if layout.has_column_titles {
+        rows.insert(0, table.titles());
+    }
+    rows
+}
+
+/// Empty when every session is in view.
+fn scroll_position(state: &State, in_view: usize) -> String {
+    let total = state.order.len();
+    if total <= in_view {
+        return String::new();
+    }
+    format!(
+        " {}–{} of {total} ─",
+        state.scroll + 1,
+        state.scroll + in_view
+    )
 }

@@ -2,15 +2,18 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::mem;
 use std::sync::Arc;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use plugins_api::config::{Config, Edit, FolderRule, RuleMode};
-use plugins_api::{Action, Command, Exposure, Liveness, Outcome, Session, SessionKey, Snapshot};
+use plugins_api::{
+    Action, Approval, Command, Exposure, Liveness, Outcome, Session, SessionKey, Snapshot,
+};
 
-use super::dialog::{Dialog, Verdict};
+use super::dialog::{AfterKey, Dialog};
 use super::history::History;
 
 const MESSAGE_SECONDS: i64 = 6;
@@ -28,20 +31,25 @@ pub struct State {
     pub scroll: usize,
     pub histories: HashMap<SessionKey, History>,
     pub dialog: Option<Dialog>,
-    message: Option<(Outcome, Timestamp)>,
+    message: Option<Message>,
+}
+
+/// The answer to the last key.
+struct Message {
+    outcome: Outcome,
+    at: Timestamp,
 }
 
 impl State {
     pub fn new(snapshot: Arc<Snapshot>, config: Arc<Config>, zone: TimeZone) -> Self {
-        let (order, histories) = Default::default();
         let mut state = Self {
             snapshot: snapshot.clone(),
             config,
             zone,
-            order,
+            order: Vec::new(),
             picked: None,
             scroll: 0,
-            histories,
+            histories: HashMap::new(),
             dialog: None,
             message: None,
         };
@@ -50,7 +58,7 @@ impl State {
     }
 
     pub fn update(&mut self, snapshot: Arc<Snapshot>, now: Timestamp) {
-        let mut old = std::mem::take(&mut self.histories);
+        let mut old = mem::take(&mut self.histories);
         for session in &snapshot.sessions {
             let mut history = old.remove(&session.key()).unwrap_or_default();
             history.observe(session, now);
@@ -97,19 +105,19 @@ impl State {
                 said.replace('\n', " ")
             }
         });
-        self.message = Some((outcome, now));
+        self.message = Some(Message { outcome, at: now });
     }
 
     pub fn message(&self, now: Timestamp) -> Option<&Outcome> {
-        self.message
-            .as_ref()
-            .filter(|(_, at)| now.duration_since(*at).as_secs() < MESSAGE_SECONDS)
-            .map(|(outcome, _)| outcome)
+        let message = self.message.as_ref()?;
+        let is_recent = now.duration_since(message.at).as_secs() < MESSAGE_SECONDS;
+        is_recent.then_some(&message.outcome)
     }
 
-    pub fn paste(&mut self, text: &str) -> Option<Command> {
-        self.dialog.as_mut()?.paste(text);
-        None
+    pub fn paste(&mut self, text: &str) {
+        if let Some(dialog) = &mut self.dialog {
+            dialog.paste(text);
+        }
     }
 
     pub fn press(&mut self, key: KeyEvent, now: Timestamp) -> Option<Command> {
@@ -120,7 +128,7 @@ impl State {
         }
         self.message = None;
         if let Some(dialog) = &mut self.dialog {
-            let Verdict::Close(command) = dialog.press(key.code, &self.snapshot) else {
+            let AfterKey::Close(command) = dialog.press(key.code, &self.snapshot) else {
                 return None;
             };
             self.dialog = None;
@@ -132,62 +140,79 @@ impl State {
         })
     }
 
+    /// What a key does while no dialog is open. An error says why it does nothing.
     fn command(&mut self, key: KeyCode) -> Result<Option<Command>, &'static str> {
-        let set = |key: &str, on: bool| Some(Command::Edit(Edit::set(key, on)));
-        let selected = self.selected().ok_or("no session is selected");
-        let dialog = match key {
-            KeyCode::Char('q' | 'Q') => return Ok(Some(Command::Quit)),
-            KeyCode::Char('v') => return Ok(set("privacy.enabled", !self.snapshot.private)),
-            KeyCode::Char('m') => return Ok(set("presence_enabled", self.snapshot.paused)),
-            KeyCode::Char('n') => {
-                return Ok(set(
-                    "notifications.enabled",
-                    !self.config.notifications.enabled,
-                ));
-            }
-            KeyCode::Enter => return Ok(Some(Command::Act(Action::focus(selected?)))),
-            KeyCode::Char('h') => return Ok(Some(Command::Edit(toggle_hiding(selected?)?))),
-            KeyCode::Char('a') => {
-                let approvals = &self.snapshot.approvals;
-                let own = approvals.iter().find(|approval| {
-                    selected.is_ok_and(|session| session.id == approval.session_id)
-                });
-                match own.or(approvals
-                    .first()
-                    .filter(|_| !selected.is_ok_and(|session| session.needs_you)))
-                {
-                    Some(approval) => Dialog::answer(approval, &self.snapshot),
-                    None if selected?.needs_you => {
-                        return Err("answer this one in its own terminal: Enter goes there");
-                    }
-                    None => return Err("nothing is waiting for an answer"),
-                }
-            }
-            KeyCode::Char('s') => Dialog::steer(selected?),
-            KeyCode::Char('x') => Dialog::interrupt(selected?),
-            KeyCode::Char('p' | 'P') => Dialog::plan(&self.config),
-            KeyCode::Char('?') => Dialog::help(&self.snapshot),
-            other => {
-                let by = match other {
-                    KeyCode::Up | KeyCode::Char('k') => -1,
-                    KeyCode::Down | KeyCode::Char('j') => 1,
-                    KeyCode::PageUp => -PAGE,
-                    KeyCode::PageDown => PAGE,
-                    KeyCode::Home => isize::MIN,
-                    KeyCode::End => isize::MAX,
-                    _ => return Ok(None),
-                };
-                let row = self
-                    .selected_row()
-                    .saturating_add_signed(by)
-                    .min(self.order.len().saturating_sub(1));
-                let picked = self.rows().nth(row).map(Session::key);
-                self.picked = picked;
+        let set = |key: &str, on: bool| Command::Edit(Edit::set(key, on));
+        let command = match key {
+            KeyCode::Char('q' | 'Q') => Command::Quit,
+            KeyCode::Char('v') => set("privacy.enabled", !self.snapshot.private),
+            KeyCode::Char('m') => set("presence_enabled", self.snapshot.paused),
+            KeyCode::Char('n') => set("notifications.enabled", !self.config.notifications.enabled),
+            KeyCode::Char('h') => Command::Edit(toggle_hiding(self.require_selected()?)?),
+            KeyCode::Enter => Command::Act(Action::focus(self.require_selected()?)),
+            _ => {
+                self.move_selection(key);
+                self.dialog = self.dialog_for(key)?;
                 return Ok(None);
             }
         };
-        self.dialog = Some(dialog);
-        Ok(None)
+        Ok(Some(command))
+    }
+
+    fn require_selected(&self) -> Result<&Session, &'static str> {
+        self.selected().ok_or("no session is selected")
+    }
+
+    fn dialog_for(&self, key: KeyCode) -> Result<Option<Dialog>, &'static str> {
+        let dialog = match key {
+            KeyCode::Char('a') => Dialog::answer(self.approval_to_answer()?, &self.snapshot),
+            KeyCode::Char('s') => Dialog::steer(self.require_selected()?),
+            KeyCode::Char('x') => Dialog::interrupt(self.require_selected()?),
+            KeyCode::Char('p' | 'P') => Dialog::plan(&self.config),
+            KeyCode::Char('?') => Dialog::help(&self.snapshot),
+            _ => return Ok(None),
+        };
+        Ok(Some(dialog))
+    }
+
+    /// The selected session's request. Another's is offered only if the selected one is not waiting itself.
+    fn approval_to_answer(&self) -> Result<&Approval, &'static str> {
+        let approvals = &self.snapshot.approvals;
+        if let Some(session) = self.selected() {
+            if let Some(own) = approvals
+                .iter()
+                .find(|approval| approval.session() == session.key())
+            {
+                return Ok(own);
+            }
+            if session.needs_you {
+                return Err("answer this one in its own terminal: Enter goes there");
+            }
+        }
+        if let Some(first) = approvals.first() {
+            return Ok(first);
+        }
+        self.require_selected()?;
+        Err("nothing is waiting for an answer")
+    }
+
+    fn move_selection(&mut self, key: KeyCode) {
+        let rows = match key {
+            KeyCode::Up | KeyCode::Char('k') => -1,
+            KeyCode::Down | KeyCode::Char('j') => 1,
+            KeyCode::PageUp => -PAGE,
+            KeyCode::PageDown => PAGE,
+            KeyCode::Home => isize::MIN,
+            KeyCode::End => isize::MAX,
+            _ => return,
+        };
+        let last_row = self.order.len().saturating_sub(1);
+        let row = self
+            .selected_row()
+            .saturating_add_signed(rows)
+            .min(last_row);
+        let picked = self.rows().nth(row).map(Session::key);
+        self.picked = picked;
     }
 }
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use kit::{label, text};
 use plugins_api::{Exposure, Liveness, Session};
-use ratatui::style::Style;
+use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
 use super::state::State;
@@ -13,10 +13,12 @@ const MARKS: usize = 3;
 const GAP: usize = 2;
 const LEAST_PROJECT: usize = 8;
 const ROOM_FOR_ACTIVITY: usize = 10;
+/// The activity is cut to make room for the subagents, but to no less than this.
+const LEAST_ACTIVITY: usize = 20;
 const NEARLY_FULL: u8 = 15;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Column {
+#[derive(Clone, Copy)]
+enum Field {
     Agent,
     Project,
     Doing,
@@ -27,35 +29,69 @@ enum Column {
     Cost,
 }
 
-/// Each column with its title, its least width, and the window width that it needs.
-const COLUMNS: [(Column, &str, usize, usize); 8] = [
-    (Column::Agent, "AGENT", 6, 56),
-    (Column::Project, "PROJECT", LEAST_PROJECT, 0),
-    (Column::Doing, "DOING", 18, 0),
-    (Column::For, "FOR", 3, 0),
-    (Column::Model, "MODEL", 24, 110),
-    (Column::Context, "CONTEXT", 9, 76),
-    (Column::Tokens, "TOKENS", 6, 66),
-    (Column::Cost, "COST", 7, 56),
+#[derive(Clone, Copy)]
+struct Column {
+    field: Field,
+    title: &'static str,
+    width: usize,
+    /// In a narrower window the column is left out.
+    least_window_width: usize,
+}
+
+impl Column {
+    const fn new(field: Field, title: &'static str, width: usize) -> Self {
+        Self {
+            field,
+            title,
+            width,
+            least_window_width: 0,
+        }
+    }
+
+    const fn needs_window(self, least_window_width: usize) -> Self {
+        Self {
+            least_window_width,
+            ..self
+        }
+    }
+
+    /// Figures are aligned to the right.
+    fn align(&self, content: &str) -> String {
+        let width = self.width;
+        match self.field {
+            Field::For | Field::Context | Field::Tokens | Field::Cost => {
+                format!("{:>width$}", text::fit(content, width))
+            }
+            Field::Agent | Field::Project | Field::Doing | Field::Model => {
+                text::pad(content, width)
+            }
+        }
+    }
+}
+
+/// Each column at its least width.
+const COLUMNS: [Column; 8] = [
+    Column::new(Field::Agent, "AGENT", 6).needs_window(56),
+    Column::new(Field::Project, "PROJECT", LEAST_PROJECT),
+    Column::new(Field::Doing, "DOING", 18),
+    Column::new(Field::For, "FOR", 3),
+    Column::new(Field::Model, "MODEL", 24).needs_window(110),
+    Column::new(Field::Context, "CONTEXT", 9).needs_window(76),
+    Column::new(Field::Tokens, "TOKENS", 6).needs_window(66),
+    Column::new(Field::Cost, "COST", 7).needs_window(56),
 ];
 
-pub struct Table(Vec<(Column, &'static str, usize)>);
-
-fn folder_rule(session: &Session) -> &'static str {
-    match session.exposure {
-        Exposure::Shown => "",
-        Exposure::Alias(_) => " [alias]",
-        Exposure::Private => " [private]",
-        Exposure::Hidden => " [hidden]",
-    }
+pub struct Table {
+    columns: Vec<Column>,
 }
 
 impl Table {
     /// Spare width goes mostly to the activity until that has room, and then to projects with long names.
     pub fn new(width: usize, state: &State) -> Self {
-        let shown = || COLUMNS.iter().filter(|(.., needs)| width >= *needs);
-        let spare = (width + GAP)
-            .saturating_sub(MARKS + shown().map(|(_, _, least, _)| least + GAP).sum::<usize>());
+        let mut columns = COLUMNS.to_vec();
+        columns.retain(|column| width >= column.least_window_width);
+        let used: usize = columns.iter().map(|column| column.width + GAP).sum();
+        let spare = (width + GAP).saturating_sub(MARKS + used);
         let longest = state
             .rows()
             .map(|session| session.place().width() + folder_rule(session).len())
@@ -64,45 +100,29 @@ impl Table {
         let for_project = wanted
             .min(spare.saturating_sub(ROOM_FOR_ACTIVITY))
             .max(spare * 2 / 7);
-        let sized = shown().map(|&(column, title, least, _)| match column {
-            Column::Project => (column, title, least + for_project),
-            Column::Doing => (column, title, least + spare - for_project),
-            _ => (column, title, least),
-        });
-        Self(sized.collect())
+        for column in &mut columns {
+            match column.field {
+                Field::Project => column.width += for_project,
+                Field::Doing => column.width += spare - for_project,
+                _ => {}
+            }
+        }
+        Self { columns }
     }
 
-    fn row(
-        &self,
-        marks: [ratatui::text::Span<'static>; 2],
-        cell: impl Fn(Column, &'static str, usize) -> (String, Style),
-    ) -> Row {
-        let cells = self
-            .0
-            .iter()
-            .enumerate()
-            .map(|(index, &(column, title, width))| {
-                let (content, style) = cell(column, title, width);
-                let figure = matches!(
-                    column,
-                    Column::For | Column::Context | Column::Tokens | Column::Cost
-                );
-                let content = if figure {
-                    format!("{:>width$}", text::fit(&content, width))
-                } else {
-                    text::pad(&content, width)
-                };
-                span(
-                    " ".repeat(if index == 0 { 1 } else { GAP }) + &content,
-                    style,
-                )
-            });
-        marks.into_iter().chain(cells).collect()
+    fn row(&self, marks: [Span<'static>; 2], cell: impl Fn(&Column) -> Span<'static>) -> Row {
+        let mut spans = marks.to_vec();
+        for (index, column) in self.columns.iter().enumerate() {
+            let gap = " ".repeat(if index == 0 { 1 } else { GAP });
+            let cell = cell(column);
+            spans.push(span(gap + &column.align(&cell.content), cell.style));
+        }
+        Row::from(spans)
     }
 
     pub fn titles(&self) -> Row {
-        self.row([span(" ", PLAIN), span(" ", PLAIN)], |_, title, _| {
-            (title.into(), QUIET)
+        self.row([span(" ", PLAIN), span(" ", PLAIN)], |column| {
+            span(column.title, QUIET)
         })
     }
 
@@ -115,73 +135,99 @@ impl Table {
             .max((selected + 1).saturating_sub(count))
             .min(state.order.len().saturating_sub(count));
         let rows = state.rows().enumerate().skip(state.scroll).take(count);
-        rows.map(|(index, session)| self.session(session, index == selected, now))
-            .collect()
+        rows.map(|(index, session)| {
+            let row = SessionRow {
+                session,
+                is_selected: index == selected,
+                now,
+            };
+            self.row(row.marks(), |column| row.cell(column))
+        })
+        .collect()
+    }
+}
+
+struct SessionRow<'a> {
+    session: &'a Session,
+    is_selected: bool,
+    now: Timestamp,
+}
+
+impl SessionRow<'_> {
+    fn marks(&self) -> [Span<'static>; 2] {
+        [
+            span(if self.is_selected { ">" } else { " " }, STRONG),
+            span(if self.session.needs_you { "!" } else { " " }, ALERT),
+        ]
     }
 
-    fn session(&self, session: &Session, selected: bool, now: Timestamp) -> Row {
-        let base = if session.liveness == Liveness::Ended {
-            QUIET
-        } else {
-            PLAIN
+    fn cell(&self, column: &Column) -> Span<'static> {
+        let session = self.session;
+        let context_left = session.context.and_then(|context| context.left_percent);
+        let content = match column.field {
+            Field::Agent => Some(session.provider.to_string()),
+            Field::Project => Some(project(session, column.width)),
+            Field::Doing => Some(activity(session, column.width)),
+            Field::For => session.since.map(|since| label::age(since, self.now)),
+            Field::Model => label::model(session),
+            Field::Context => context_left.map(|left| format!("{left}% left")),
+            Field::Tokens => session.tokens.map(|tokens| label::tokens(tokens.total)),
+            Field::Cost => label::session_cost(session),
         };
-        let marks = [
-            span(if selected { ">" } else { " " }, STRONG),
-            span(if session.needs_you { "!" } else { " " }, ALERT),
-        ];
-        self.row(marks, |column, _, width| {
-            // What matters most in a cell is its end, which survives the cut.
-            let ending = |start: String, end: String| {
-                text::fit(&start, width.saturating_sub(end.width()).max(1)) + &end
-            };
-            let left = session.context.and_then(|context| context.left_percent);
-            let (content, style) = match column {
-                Column::Agent => (Some(session.provider.to_string()), base),
-                Column::Project => {
-                    let rule = folder_rule(session);
-                    let rule = if width < 16 && !rule.is_empty() {
-                        format!(" [{}]", &rule[2..3])
-                    } else {
-                        rule.into()
-                    };
-                    (
-                        Some(ending(session.place(), rule)),
-                        if selected { STRONG } else { base },
-                    )
-                }
-                Column::Doing => {
-                    let helpers = if session.subagents > 0 {
-                        format!(" +{}", session.subagents)
-                    } else {
-                        String::new()
-                    };
-                    let style = if session.activity.kind.is_working() {
-                        GOOD
-                    } else {
-                        base
-                    };
-                    (
-                        Some(ending(session.doing(), helpers)),
-                        if session.needs_you { ALERT } else { style },
-                    )
-                }
-                Column::For => (session.since.map(|since| label::age(since, now)), base),
-                Column::Model => (label::model(session), base),
-                Column::Context => (
-                    left.map(|left| format!("{left}% left")),
-                    if left.is_some_and(|left| left <= NEARLY_FULL) {
-                        LOW
-                    } else {
-                        base
-                    },
-                ),
-                Column::Tokens => (
-                    session.tokens.map(|tokens| label::tokens(tokens.total)),
-                    base,
-                ),
-                Column::Cost => (label::session_cost(session), base),
-            };
-            content.map_or(("–".into(), QUIET), |content| (content, style))
-        })
+        let style = match column.field {
+            Field::Project if self.is_selected => STRONG,
+            Field::Doing if session.needs_you => ALERT,
+            Field::Doing if session.activity.kind.is_working() => GOOD,
+            Field::Context if context_left.is_some_and(|left| left <= NEARLY_FULL) => LOW,
+            _ if session.liveness == Liveness::Ended => QUIET,
+            _ => PLAIN,
+        };
+        match content {
+            Some(content) => span(content, style),
+            None => span("–", QUIET),
+        }
     }
+}
+
+fn folder_rule(session: &Session) -> &'static str {
+    match session.exposure {
+        Exposure::Shown => "",
+        Exposure::Alias(_) => " [alias]",
+        Exposure::Private => " [private]",
+        Exposure::Hidden => " [hidden]",
+    }
+}
+
+fn short_folder_rule(session: &Session) -> &'static str {
+    match session.exposure {
+        Exposure::Shown => "",
+        Exposure::Alias(_) => " [a]",
+        Exposure::Private => " [p]",
+        Exposure::Hidden => " [h]",
+    }
+}
+
+/// The name is cut where needed, and the folder rule never.
+fn project(session: &Session, width: usize) -> String {
+    let rule = if width < 16 {
+        short_folder_rule(session)
+    } else {
+        folder_rule(session)
+    };
+    let room = width.saturating_sub(rule.width()).max(1);
+    text::fit(&session.place(), room) + rule
+}
+
+/// Subagents are named in full or not at all, since a bare number reads as a count of approvals or files.
+fn activity(session: &Session, width: usize) -> String {
+    let doing = session.doing();
+    if session.subagents == 0 {
+        return doing;
+    }
+    let subagents = format!(" ({})", label::count(session.subagents.into(), "subagent"));
+    let room = width.saturating_sub(subagents.width());
+    if room < doing.width().min(LEAST_ACTIVITY) {
+        return doing;
+    }
+    text::fit(&doing, room) + &subagents
 }

@@ -1,11 +1,18 @@
+use std::path::Path;
 use std::sync::Arc;
+use std::{env, fs};
 
+use crossterm::event::KeyCode;
+use image::{Rgba, RgbaImage};
 use jiff::tz::TimeZone;
+use plugins_api::config::{Display, LogoMode};
 use plugins_api::{
-    Activity, AgentId, Card, ContextUse, Cost, Delivery, Kind, Limits, ModelUsage, Running, Scope,
-    Session, Snapshot, Step, Tokens, Window,
+    Account, AccountId, Activity, AgentId, Card, ContextUse, Cost, Delivery, Kind, Limits,
+    ModelUsage, Running, Scope, Session, Snapshot, Step, Tokens, Window,
 };
+use ratatui::Terminal;
 use ratatui::backend::TestBackend;
+use ratatui::text::Text;
 
 use super::*;
 
@@ -31,6 +38,7 @@ fn session(
     Session {
         id: project.into(),
         provider: provider.clone(),
+        account: Some(AccountId::new(&provider, Path::new("/home"))),
         project: Some(project.into()),
         branch: Some("main".into()),
         needs_you: activity.kind == Kind::Approval,
@@ -56,11 +64,9 @@ fn session(
     }
 }
 
-fn state(more_sessions: usize) -> State {
-    let (edit, test) = (
-        Kind::Editing.on(Some("cart.rs".into())),
-        Kind::Running.on(Some("cargo test".into())),
-    );
+fn sessions(more_sessions: usize) -> Vec<Session> {
+    let edit = Kind::Editing.on(Some("cart.rs".into()));
+    let test = Kind::Running.on(Some("cargo test".into()));
     let recent = vec![
         Step {
             at: at(-8),
@@ -95,39 +101,52 @@ fn state(more_sessions: usize) -> State {
             )
         },
     ];
-    sessions.extend((0..more_sessions).map(|n| {
-        session(
-            AgentId::new("omp"),
-            &format!("日本語のプロジェクト-{n}"),
-            Kind::Waiting.into(),
-            -9000,
-            5000,
-        )
-    }));
+    for n in 0..more_sessions {
+        let project = format!("日本語のプロジェクト-{n}");
+        let waiting = Kind::Waiting.into();
+        sessions.push(session(AgentId::new("omp"), &project, waiting, -9000, 5000));
+    }
+    sessions
+}
+
+/// An account with so much left of its five-hour window.
+fn account(agent: &'static str, left_percent: u8) -> Account {
+    let window = |minutes, left_percent, resets| Window {
+        minutes,
+        left_percent,
+        resets_at: Some(at(resets)),
+    };
+    let provider = AgentId::new(agent);
+    Account {
+        id: AccountId::new(&provider, Path::new("/home")),
+        provider,
+        plan: None,
+        limits: Some(Limits {
+            limit_id: agent.into(),
+            limit_name: None,
+            scope: Scope::Global,
+            observed_at: at(-3),
+            windows: vec![window(300, left_percent, 9000), window(10_080, 66, 380_000)],
+            credits: None,
+        }),
+    }
+}
+
+/// The second row is selected, which is the Codex session.
+fn state(more_sessions: usize) -> State {
     let card = Card {
         details: Some("Editing cart.rs - shop (main)".into()),
         state: Some("⚡ GPT-6.3-Astra (High) | Pro • $0.29 • 138K tok • Ctx 90% • 5h 88%".into()),
         started_at: Some(at(-2530)),
         ..Card::default()
     };
-    let windows =
-        [(300, 88, 9000), (10_080, 66, 380_000)].map(|(minutes, left_percent, resets)| Window {
-            minutes,
-            left_percent,
-            resets_at: Some(at(resets)),
-        });
+    let codex = account("codex", 88);
     let snapshot = Snapshot {
         running: Some(Running { pid: 1 }),
         scanned: true,
-        sessions,
-        limits: Some(Limits {
-            limit_id: "codex".into(),
-            limit_name: None,
-            scope: Scope::Global,
-            observed_at: at(-3),
-            windows: windows.into(),
-            credits: None,
-        }),
+        sessions: sessions(more_sessions),
+        limits: codex.limits.clone(),
+        accounts: vec![codex],
         discord: Some(Delivery::Shown {
             at: at(-4),
             card: Box::new(card),
@@ -135,7 +154,7 @@ fn state(more_sessions: usize) -> State {
         ..Snapshot::default()
     };
     let mut state = State::new(Arc::new(snapshot), Arc::default(), TimeZone::UTC);
-    state.press(crossterm::event::KeyCode::Down.into(), at(0));
+    state.press(KeyCode::Down.into(), at(0));
     state
 }
 
@@ -151,14 +170,14 @@ fn screen(state: &mut State, logo: &mut Logo, width: u16, height: u16) -> String
 #[test]
 fn the_screen_at_three_sizes() {
     for (width, height) in [(120, 40), (80, 24), (50, 14)] {
-        let stored = std::path::Path::new(env!("CARGO_MANIFEST_DIR"))
+        let stored = Path::new(env!("CARGO_MANIFEST_DIR"))
             .join(format!("src/dashboard/screens/{width}x{height}.txt"));
         let screen = screen(&mut state(0), &mut Logo::default(), width, height);
-        if std::env::var_os("UPDATE_DOCS").is_some() {
-            std::fs::write(&stored, &screen).unwrap();
+        if env::var_os("UPDATE_DOCS").is_some() {
+            fs::write(&stored, &screen).unwrap();
         }
         assert!(
-            screen == std::fs::read_to_string(stored).unwrap(),
+            screen == fs::read_to_string(stored).unwrap(),
             "accept this with UPDATE_DOCS=1:\n{screen}"
         );
     }
@@ -199,7 +218,7 @@ fn no_page_panics_in_a_window_too_small_for_it() {
         .flat_map(|key| (0..100).map(move |size| (key, size)))
     {
         let mut state = state(3);
-        state.press(crossterm::event::KeyCode::Char(key).into(), at(0));
+        state.press(KeyCode::Char(key).into(), at(0));
         assert!(
             screen(
                 &mut state,
@@ -217,17 +236,14 @@ fn no_page_panics_in_a_window_too_small_for_it() {
 #[test]
 fn the_logo_is_the_users_picture_when_they_ask_for_it() {
     let file = tempfile::Builder::new().suffix(".png").tempfile().unwrap();
-    image::RgbaImage::from_pixel(8, 8, image::Rgba([200, 0, 0, 255]))
+    RgbaImage::from_pixel(8, 8, Rgba([200, 0, 0, 255]))
         .save(file.path())
         .unwrap();
-    let mut display = plugins_api::config::Display {
+    let mut display = Display {
         terminal_logo_path: file.path().to_str().map(String::from),
         ..Default::default()
     };
-    for (mode, drawn) in [
-        (plugins_api::config::LogoMode::Image, "▀▀▀▀"),
-        (plugins_api::config::LogoMode::Ascii, "presence"),
-    ] {
+    for (mode, drawn) in [(LogoMode::Image, "▀▀▀▀"), (LogoMode::Ascii, "presence")] {
         let mut logo = Logo::default();
         display.terminal_logo_mode = mode;
         logo.load(&Context::from_environment().unwrap(), &display);
@@ -236,4 +252,27 @@ fn the_logo_is_the_users_picture_when_they_ask_for_it() {
                 && !screen(&mut state(0), &mut logo, 80, 24).contains(drawn)
         );
     }
+}
+
+#[test]
+fn limits_are_the_selected_sessions_or_else_say_whose_they_are() {
+    let first_gauge = |change: fn(&mut Snapshot)| {
+        let mut state = state(0);
+        change(Arc::make_mut(&mut state.snapshot));
+        // The first row is the Claude Code session.
+        state.press(KeyCode::Home.into(), at(0));
+        panels::limits(&state, 40, at(0)).gauges[0].to_string()
+    };
+    assert_eq!(
+        first_gauge(|snapshot| snapshot.accounts.push(account("claude", 40))),
+        "5h ■■···  40% left, resets 18:32"
+    );
+    assert_eq!(
+        first_gauge(|_| {}),
+        "codex 5h ■■■■·  88% left, resets 18:32"
+    );
+    assert_eq!(
+        first_gauge(|snapshot| snapshot.sessions[1].provider = AgentId::new("codex")),
+        "Other account 5h ■■■■·  88% left, resets 18:32"
+    );
 }

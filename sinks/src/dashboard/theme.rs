@@ -1,9 +1,12 @@
 //! Styles and small pieces of layout. Only the terminal's own foreground and named colours are used, so light and
 //! dark themes both work, and every colour repeats something that a word or a mark also says.
 
+use std::mem;
+
 use kit::text;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 pub const PLAIN: Style = Style::new();
 pub const QUIET: Style = Style::new().dim();
@@ -46,25 +49,38 @@ pub fn spread(mut left: Row, right: Row, width: usize) -> Row {
     left
 }
 
-/// Breaks text into rows of at most `width` cells, losing nothing: at spaces if `at_words`, else anywhere.
-pub fn wrap(text: &str, width: usize, at_words: bool) -> Vec<String> {
-    let (mut rows, mut row, mut used) = (Vec::new(), String::new(), 0);
+#[derive(Clone, Copy, PartialEq)]
+pub enum Break {
+    AtWords,
+    Anywhere,
+}
+
+/// Breaks text into rows of at most `width` cells, losing nothing.
+pub fn wrap(text: &str, width: usize, breaks: Break) -> Vec<String> {
+    let mut rows = Vec::new();
+    let mut row = String::new();
+    let mut used = 0;
     for c in text.chars() {
-        let cells = unicode_width::UnicodeWidthChar::width(c).unwrap_or(0);
+        let cells = c.width().unwrap_or(0);
         if used + cells > width && !row.is_empty() {
-            // The card's fields stay whole where they can.
-            let after = |gap: &str| {
-                row.rfind(gap)
-                    .filter(|_| at_words)
-                    .map(|start| start + gap.len())
+            let end = match breaks {
+                Break::AtWords => after_last_gap(&row).unwrap_or(row.len()),
+                Break::Anywhere => row.len(),
             };
-            let rest = row.split_off(after(" • ").or_else(|| after(" ")).unwrap_or(row.len()));
-            used = unicode_width::UnicodeWidthStr::width(rest.as_str());
-            rows.push(std::mem::replace(&mut row, rest));
+            let rest = row.split_off(end);
+            used = rest.width();
+            rows.push(mem::replace(&mut row, rest));
         }
         row.push(c);
         used += cells;
     }
     rows.push(row);
     rows
+}
+
+/// A gap between the card's fields is preferred to a space, so that they stay whole where they can.
+fn after_last_gap(row: &str) -> Option<usize> {
+    [" • ", " "]
+        .into_iter()
+        .find_map(|gap| Some(row.rfind(gap)? + gap.len()))
 }
