@@ -5,18 +5,19 @@
 //! it, and a version that was ever seen to take up our name is not connected to again.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use kit::files::{self, Keep};
 use kit::process::Table;
 use kit::text;
 use plugins_api::{Check, Context};
 use serde::Deserialize;
+use serde_json::json;
 
-use super::VERIFIED_DAEMONS;
+use super::protocol::VERIFIED_DAEMONS;
 use crate::agents::codex::rollout::open_threads;
 
-pub struct Found {
+pub struct FoundDaemon {
     /// With its link resolved, which may be too long for a socket address.
     pub socket: PathBuf,
     /// Differs for each daemon process.
@@ -27,8 +28,8 @@ pub struct Found {
     pub version: String,
 }
 
-pub enum Verdict {
-    Connect(Found),
+pub enum Admission {
+    Connect(FoundDaemon),
     Wait(Check),
 }
 
@@ -42,6 +43,7 @@ pub struct Gate {
     bar_file: PathBuf,
     /// The same, in case the file cannot be written.
     barred: BTreeSet<String>,
+    /// The last admission was put off until a thread is open.
     awaits_thread: bool,
 }
 
@@ -56,96 +58,78 @@ impl Gate {
         }
     }
 
-    /// Where a change may change the verdict.
-    pub fn folders(&self, connected: bool) -> Vec<PathBuf> {
-        let names = [
-            "app-server-control",
-            "app-server-daemon",
-            "thread-writer-locks",
-        ];
-        names[..if self.awaits_thread && !connected {
-            3
-        } else {
-            2
-        }]
+    /// Where a change may change the admission.
+    pub fn folders(&self) -> Vec<PathBuf> {
+        let mut names = vec!["app-server-control", "app-server-daemon"];
+        if self.awaits_thread {
+            names.push("thread-writer-locks");
+        }
+        names
             .iter()
             .map(|name| self.codex_home.join(name))
             .collect()
     }
 
-    pub fn find(&self, table: &mut Table) -> Option<Found> {
+    pub fn find(&self, table: &mut Table) -> Option<FoundDaemon> {
         #[derive(Deserialize)]
         struct PidFile {
             pid: u32,
         }
-        #[derive(Deserialize)]
-        struct Package {
-            version: String,
-        }
 
-        let link = self
-            .codex_home
-            .join("app-server-control")
-            .join("app-server-control.sock");
-        let made = link.symlink_metadata().ok()?.modified().ok();
-        let socket = link
-            .read_link()
-            .map_or(link.clone(), |target| link.with_file_name("").join(target));
+        let folder = self.codex_home.join("app-server-control");
+        let path = folder.join("app-server-control.sock");
+        let made_at = path.symlink_metadata().ok()?.modified().ok();
+        let socket = match path.read_link() {
+            Ok(target) => folder.join(target),
+            Err(_) => path,
+        };
         let process = files::read_json(&self.codex_home.join("app-server-daemon/daemon.pid"))
             .and_then(|file: PidFile| table.inspect(file.pid));
-        let (pid, executable) = process
-            .map(|process| (process.pid, process.executable))
-            .unzip();
-        // The running copy's own package, since an updater may have installed a newer one beside it.
-        let executable = executable.flatten();
-        let package = executable.as_ref().and_then(|path| {
-            files::read_json::<Package>(&path.parent()?.with_file_name("codex-package.json"))
-        });
-        let version = package.map_or("of an unknown version".into(), |package| {
-            text::name(&package.version)
-        });
-        Some(Found {
+        let pid = process.as_ref().map(|process| process.pid);
+        let executable = process.and_then(|process| process.executable);
+        let version = executable.as_deref().and_then(package_version);
+        Some(FoundDaemon {
             socket,
-            identity: format!("{made:?}"),
+            identity: format!("{made_at:?}"),
             pid,
             executable,
-            version,
+            version: version.unwrap_or("of an unknown version".into()),
         })
     }
 
-    pub fn verdict(&mut self, table: &mut Table) -> Verdict {
+    pub fn admit(&mut self, table: &mut Table) -> Admission {
         self.awaits_thread = false;
         let Some(daemon) = self.find(table) else {
-            return Verdict::Wait(not_running());
+            return Admission::Wait(not_running());
         };
         self.barred
             .extend(files::read_json::<Vec<String>>(&self.bar_file).unwrap_or_default());
         if self.barred.contains(&daemon.version) {
-            return Verdict::Wait(self.barred_check(&daemon));
+            return Admission::Wait(self.barred_check(&daemon));
         }
         self.awaits_thread = !VERIFIED_DAEMONS.contains(&&*daemon.version)
             && open_threads(&self.codex_home, daemon.pid) == 0;
         if self.awaits_thread {
-            return Verdict::Wait(Check::info(format!(
+            return Admission::Wait(Check::info(format!(
                 "Codex's daemon {} is unverified, so we connect once a thread is open in it",
                 daemon.version
             )));
         }
-        Verdict::Connect(daemon)
+        Admission::Connect(daemon)
     }
 
-    pub fn bar(&mut self, daemon: &Found) -> Check {
+    pub fn bar(&mut self, daemon: &FoundDaemon) -> Check {
         self.barred.insert(daemon.version.clone());
         files::replace(
             &self.bar_file,
-            serde_json::json!(self.barred).to_string().as_bytes(),
+            json!(self.barred).to_string().as_bytes(),
             Keep::Settings,
         )
         .ok();
         self.barred_check(daemon)
     }
 
-    fn barred_check(&self, daemon: &Found) -> Check {
+    fn barred_check(&self, daemon: &FoundDaemon) -> Check {
         Check::warning(
             format!(
                 "Codex's daemon {} puts our client name into its requests, so we stay away from it",
@@ -157,4 +141,16 @@ impl Gate {
             ),
         )
     }
+}
+
+/// Reads the running copy's own package, since an updater may have installed a newer one beside it.
+fn package_version(executable: &Path) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Package {
+        version: String,
+    }
+
+    let path = executable.parent()?.with_file_name("codex-package.json");
+    let package: Package = files::read_json(&path)?;
+    Some(text::name(&package.version))
 }

@@ -6,13 +6,18 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use kit::text;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::approval::Request;
-use super::protocol::*;
+use super::protocol::{
+    Body, INTERRUPT, LIST, McpServer, Message, NOT_FOR_PEOPLE, NOTIFICATIONS, OVERLOADED, Page,
+    READ, RESUME, RETRIED, Refusal, STEER, StatusChange, TERMINAL, TURNS, ThreadInfo, Turn,
+    UNSUBSCRIBE,
+};
 use super::threads::{Asked, Thread, Threads};
 
 /// The daemon refuses many pipelined calls as an overload.
@@ -42,17 +47,27 @@ impl Call {
     }
 }
 
+struct SentCall {
+    call: Call,
+    reply_due: Instant,
+}
+
+struct ScheduledCall {
+    call: Call,
+    due: Instant,
+}
+
 pub struct Observer {
-    identity: String,
+    daemon_identity: String,
     pub threads: Threads,
     last_id: u64,
-    in_flight: HashMap<u64, (Call, Instant)>,
-    /// Reads to make from a certain time on: the list of threads, and retries.
-    reads: Vec<(Call, Instant)>,
+    in_flight: HashMap<u64, SentCall>,
+    /// Calls that only read, and so are safe at any time: the list of threads, and retries.
+    reads: Vec<ScheduledCall>,
     /// When calls were last planned. What fell due before that has been dealt with.
-    planned: Instant,
-    /// The daemon's verdict on the last steer or interrupt.
-    pub verdict: Option<Result<(), String>>,
+    planned_at: Instant,
+    /// The daemon's reply to the last steer or interrupt.
+    pub action_reply: Option<Result<(), Refusal>>,
 }
 
 fn parse<T: DeserializeOwned>(raw: Option<&RawValue>) -> Result<T> {
@@ -60,70 +75,63 @@ fn parse<T: DeserializeOwned>(raw: Option<&RawValue>) -> Result<T> {
 }
 
 impl Observer {
-    pub fn new(identity: String, now: Instant) -> Self {
-        let reads = vec![(Call::new(LIST, json!({})), now)];
+    pub fn new(daemon_identity: String, now: Instant) -> Self {
+        let call = Call::new(LIST, json!({}));
         Self {
-            identity,
+            daemon_identity,
             threads: Threads::default(),
             last_id: 0,
             in_flight: HashMap::new(),
-            reads,
-            planned: now,
-            verdict: None,
+            reads: vec![ScheduledCall { call, due: now }],
+            planned_at: now,
+            action_reply: None,
         }
     }
 
-    /// Gives a call its id, as the message to send.
+    /// Gives a call its id, and returns the message to send.
     pub fn issue(&mut self, mut call: Call, now: Instant) -> Value {
         self.last_id += 1;
         call.attempts += 1;
         let message = json!({"id": self.last_id, "method": call.method, "params": call.params});
-        self.in_flight.insert(self.last_id, (call, now));
+        let reply_due = now + REPLY_TIME;
+        self.in_flight
+            .insert(self.last_id, SentCall { call, reply_due });
         message
     }
 
     pub fn next_call(&mut self, now: Instant) -> Result<Option<Call>> {
-        self.planned = now;
-        if let Some((late, _)) = self
-            .in_flight
-            .values()
-            .find(|(_, sent)| now >= *sent + REPLY_TIME)
-        {
-            bail!("it did not answer {}", late.method);
-        } else if self.in_flight.len() >= MOST_IN_FLIGHT {
-            return Ok(None);
-        } else if let Some(index) = self.reads.iter().position(|(_, due)| *due <= now) {
-            return Ok(Some(self.reads.remove(index).0));
+        self.planned_at = now;
+        if let Some(late) = self.in_flight.values().find(|sent| now >= sent.reply_due) {
+            bail!("it did not answer {}", late.call.method);
         }
-        let joining = |id: &String| {
-            self.in_flight
-                .values()
-                .any(|(call, _)| call.method == RESUME && call.params["threadId"] == *id)
-        };
-        Ok(self
-            .threads
-            .0
-            .iter_mut()
-            .find_map(|(id, thread)| call_for(id, thread, joining(id), now)))
+        if self.in_flight.len() >= MOST_IN_FLIGHT {
+            return Ok(None);
+        }
+        if let Some(index) = self.reads.iter().position(|read| read.due <= now) {
+            return Ok(Some(self.reads.remove(index).call));
+        }
+        for (id, thread) in &mut self.threads.by_id {
+            let is_join =
+                |sent: &SentCall| sent.call.method == RESUME && sent.call.params["threadId"] == *id;
+            let mut call = leave_or_read(thread, now);
+            if call.is_none() && !self.in_flight.values().any(is_join) {
+                call = join_or_ask(thread);
+            }
+            if let Some(mut call) = call {
+                call.params["threadId"] = id.as_str().into();
+                return Ok(Some(call));
+            }
+        }
+        Ok(None)
     }
 
     /// When something is next due without a message.
     pub fn next_due(&self) -> Option<Instant> {
-        let follow_ups = self
-            .threads
-            .0
-            .values()
-            .filter_map(|thread| thread.stirred)
-            .map(|at| at + FOLLOW_UP);
-        let reads = self
-            .reads
-            .iter()
-            .map(|(_, due)| *due)
-            .chain(follow_ups)
-            .filter(|due| *due > self.planned);
-        reads
-            .chain(self.in_flight.values().map(|(_, sent)| *sent + REPLY_TIME))
-            .min()
+        let reads = self.reads.iter().map(|read| read.due);
+        let follow_ups = self.threads.by_id.values().filter_map(follow_up_due);
+        let unplanned = reads.chain(follow_ups).filter(|due| *due > self.planned_at);
+        let replies = self.in_flight.values().map(|sent| sent.reply_due);
+        unplanned.chain(replies).min()
     }
 
     /// Whether we know all that the daemon can tell us for now.
@@ -133,65 +141,70 @@ impl Observer {
                 thread.has_flag("waitingOnApproval") || thread.has_flag("waitingOnUserInput");
             flagged
                 && thread.requests.is_empty()
-                && thread
-                    .stirred
-                    .is_some_and(|at| self.planned < at + FOLLOW_UP)
+                && follow_up_due(thread).is_some_and(|due| self.planned_at < due)
         };
         self.in_flight.is_empty()
             && self.reads.is_empty()
-            && !self.threads.0.values().any(awaits_request)
+            && !self.threads.by_id.values().any(awaits_request)
     }
 
     /// An error means that we can no longer be sure of the state, and must connect anew.
-    pub fn hear(&mut self, text: &str, now: Instant) -> Result<()> {
+    pub fn on_message(&mut self, text: &str, now: Instant) -> Result<()> {
         let message: Message<'_> =
             serde_json::from_str(text).context("it sent a message that is not JSON-RPC")?;
         match (message.method, message.id) {
-            (Some(method), Some(id)) => self.request(id, method, parse(message.params)?),
-            (Some(method), None) if NOTIFICATIONS.contains(&&*method) => self
-                .notification(&method, message.params, now)
+            (Some(method), Some(id)) => self.on_request(id, method, parse(message.params)?),
+            (Some(method), None) if NOTIFICATIONS.contains(&method.as_str()) => self
+                .on_notification(&method, message.params, now)
                 .context(method),
-            (None, Some(id)) => match id.as_u64().and_then(|id| self.in_flight.remove(&id)) {
-                Some((call, _)) => {
-                    self.reply(call, message.error.map_or(Ok(message.result), Err), now)
+            (None, Some(id)) => {
+                let Some(sent) = id.as_u64().and_then(|id| self.in_flight.remove(&id)) else {
+                    return Ok(());
+                };
+                match message.error {
+                    Some(refusal) => self.on_refusal(sent.call, refusal, now),
+                    None => self.on_result(&sent.call, message.result, now),
                 }
-                None => Ok(()),
-            },
+            }
             _ => Ok(()),
         }
     }
 
-    fn thread(&mut self, id: &str) -> Result<&mut Thread> {
+    fn get_or_add_thread(&mut self, id: &str) -> Result<&mut Thread> {
         ensure!(
-            self.threads.0.len() < MOST_THREADS,
+            self.threads.by_id.len() < MOST_THREADS,
             "it has more than {MOST_THREADS} threads loaded"
         );
-        Ok(self.threads.0.entry(id.into()).or_default())
+        Ok(self.threads.by_id.entry(id.into()).or_default())
     }
 
-    fn request(&mut self, id: Value, method: String, params: Value) -> Result<()> {
-        let all = || self.threads.0.values().flat_map(|thread| &thread.requests);
+    fn remove_thread(&mut self, id: &str) {
+        log::debug!("daemon: {} is not listed: it is not loaded", text::name(id));
+        self.threads.by_id.remove(id);
+    }
+
+    fn on_request(&mut self, id: Value, method: String, params: Value) -> Result<()> {
         ensure!(
-            all().count() < MOST_REQUESTS,
+            self.threads.requests().count() < MOST_REQUESTS,
             "it has more than {MOST_REQUESTS} requests pending"
         );
         // Each resume replays what is pending.
-        let is_new = !NOT_FOR_PEOPLE.contains(&&*method) && !all().any(|known| known.id == id);
-        if let Some(thread) = params["threadId"]
-            .as_str()
-            .filter(|_| is_new)
-            .map(String::from)
-        {
-            let request = Request::new(&self.identity, id, method, params);
-            let thread = self.thread(&thread)?;
-            thread.subscribed = true;
-            thread.requests.push(request);
-            thread.describe_requests();
+        let is_known = self.threads.requests().any(|known| known.id == id);
+        if is_known || NOT_FOR_PEOPLE.contains(&method.as_str()) {
+            return Ok(());
         }
+        let Some(thread_id) = params["threadId"].as_str().map(String::from) else {
+            return Ok(());
+        };
+        let request = Request::new(&self.daemon_identity, id, method, params);
+        let thread = self.get_or_add_thread(&thread_id)?;
+        thread.subscribed = true;
+        thread.requests.push(request);
+        thread.match_changes_to_requests();
         Ok(())
     }
 
-    fn notification(
+    fn on_notification(
         &mut self,
         method: &str,
         params: Option<&RawValue>,
@@ -199,185 +212,212 @@ impl Observer {
     ) -> Result<()> {
         let body: Body = parse(params)?;
         let Some(id) = body.thread_id else {
-            return body.thread.map_or(Ok(()), |info| self.learn(info, now));
+            if let Some(info) = body.thread {
+                self.on_thread_info(info, now)?;
+            }
+            return Ok(());
         };
-        let status = (method == "thread/status/changed")
-            .then(|| parse::<StatusChange>(params))
-            .transpose()?
-            .map(|change| change.status);
-        if method == "thread/closed"
-            || status
-                .as_ref()
-                .is_some_and(|status| status.r#type == "notLoaded")
-        {
-            self.threads.0.remove(&id);
+        if method == "thread/closed" {
+            self.remove_thread(&id);
             return Ok(());
         }
-        let thread = self.thread(&id)?;
+        if method == "thread/status/changed" {
+            let StatusChange { status } = parse(params)?;
+            if status.is_loaded() {
+                self.get_or_add_thread(&id)?.set_status(status, now);
+            } else {
+                self.remove_thread(&id);
+            }
+            return Ok(());
+        }
+        let thread = self.get_or_add_thread(&id)?;
         match method {
             "serverRequest/resolved" => thread
                 .requests
                 .retain(|request| request.id != body.request_id),
-            "turn/completed" => {
-                thread
-                    .turn
-                    .take_if(|own| body.turn.is_some_and(|turn| turn.id == *own));
-                thread.stirred.take_if(|_| {
-                    thread
-                        .status
-                        .as_ref()
-                        .is_some_and(|status| status.r#type != "active")
-                });
-            }
+            "turn/completed" => thread.complete_turn(body.turn),
             // Only subscribers get these, and every client is subscribed to a new subagent without asking.
             "turn/started" | "item/started" => {
                 thread.subscribed = true;
-                thread.turn = body.turn.map(|turn| turn.id).or(thread.turn.take());
-                body.item
-                    .into_iter()
-                    .for_each(|item| thread.keep_changes(item));
+                if let Some(turn) = body.turn {
+                    thread.turn = Some(turn.id);
+                }
+                if let Some(item) = body.item {
+                    thread.keep_changes(item);
+                }
             }
-            _ => status
-                .into_iter()
-                .for_each(|status| thread.set_status(status, now)),
+            _ => {}
         }
         Ok(())
     }
 
-    fn learn(&mut self, info: ThreadInfo, now: Instant) -> Result<()> {
-        let thread = self.thread(&info.id)?;
-        // A notification is never older than a reply.
+    fn on_thread_info(&mut self, info: ThreadInfo, now: Instant) -> Result<()> {
+        let thread = self.get_or_add_thread(&info.id)?;
+        let is_first = thread.info.is_none();
+        // A status from a notification is kept, since it is never older than one from a reply.
         if thread.status.is_none() {
-            if info.status.r#type == "notLoaded" {
-                self.threads.0.remove(&info.id);
+            if !info.status.is_loaded() {
+                self.remove_thread(&info.id);
                 return Ok(());
             }
             thread.set_status(info.status.clone(), now);
-        } else if thread.info.is_none() && info.parent_thread_id.is_some() {
+        } else if is_first && info.parent_thread_id.is_some() {
             thread.subscribed = true;
         }
         thread.info = Some(info);
+        if is_first {
+            thread.log_found();
+        }
         Ok(())
     }
 
-    pub fn reply(
+    pub fn on_refusal(&mut self, call: Call, refusal: Refusal, now: Instant) -> Result<()> {
+        let is_overloaded = refusal.code == OVERLOADED;
+        // Without these we would miss a wait or keep a thread loaded. A new connection does neither.
+        let is_essential =
+            call.method == LIST || (is_overloaded && matches!(call.method, READ | UNSUBSCRIBE));
+        if matches!(call.method, STEER | INTERRUPT) {
+            self.action_reply = Some(Err(refusal));
+        } else if is_overloaded && RETRIED.contains(&call.method) && call.attempts < MOST_ATTEMPTS {
+            let pause_ms = 100 * 2_u64.pow(call.attempts.into()) + fastrand::u64(..100);
+            let due = now + Duration::from_millis(pause_ms);
+            self.reads.push(ScheduledCall { call, due });
+        } else if is_essential {
+            bail!("it refused {}: {}", call.method, refusal.message);
+        } else {
+            log::debug!(
+                "daemon: it refused {} with code {}",
+                call.method,
+                refusal.code
+            );
+        }
+        Ok(())
+    }
+
+    pub fn on_result(
         &mut self,
-        call: Call,
-        result: Result<Option<&RawValue>, Refusal>,
+        call: &Call,
+        result: Option<&RawValue>,
         now: Instant,
     ) -> Result<()> {
-        let id = call.params["threadId"]
-            .as_str()
-            .unwrap_or_default()
-            .to_owned();
-        let result = match (call.method, result) {
-            (STEER | INTERRUPT, result) => {
-                self.verdict = Some(result.map(drop).map_err(|refusal| refusal.message));
-                return Ok(());
+        match call.method {
+            STEER | INTERRUPT => {
+                self.action_reply = Some(Ok(()));
+                Ok(())
             }
-            (_, Err(refusal))
-                if refusal.code == OVERLOADED
-                    && RETRIED.contains(&call.method)
-                    && call.attempts < MOST_ATTEMPTS =>
-            {
-                let pause = Duration::from_millis((100 << call.attempts) + fastrand::u64(..100));
-                self.reads.push((call, now + pause));
-                return Ok(());
-            }
-            // Without these we would miss a wait or pin a thread. A new connection does neither.
-            (method, Err(refusal))
-                if method == LIST
-                    || matches!(method, READ | UNSUBSCRIBE) && refusal.code == OVERLOADED =>
-            {
-                bail!("it refused {method}: {}", refusal.message)
-            }
-            (_, Err(_)) => return Ok(()),
-            (_, Ok(result)) => result,
-        };
-        if call.method == LIST {
-            let page: Page<String> = parse(result)?;
-            let cursor = page
-                .next_cursor
-                .filter(|cursor| call.params["cursor"] != *cursor);
-            self.reads
-                .extend(cursor.map(|cursor| (Call::new(LIST, json!({"cursor": cursor})), now)));
-            return page
-                .data
-                .iter()
-                .try_for_each(|id| self.thread(id).map(drop));
+            LIST => self.on_thread_list(call, parse(result)?, now),
+            _ => self.on_thread_result(call, result, now),
         }
+    }
+
+    fn on_thread_list(&mut self, call: &Call, page: Page<String>, now: Instant) -> Result<()> {
+        log::debug!("daemon: it lists {} loaded threads", page.data.len());
+        if let Some(cursor) = page.next_cursor
+            && call.params["cursor"] != cursor
+        {
+            let call = Call::new(LIST, json!({"cursor": cursor}));
+            self.reads.push(ScheduledCall { call, due: now });
+        }
+        for id in &page.data {
+            self.get_or_add_thread(id)?;
+        }
+        Ok(())
+    }
+
+    fn on_thread_result(
+        &mut self,
+        call: &Call,
+        result: Option<&RawValue>,
+        now: Instant,
+    ) -> Result<()> {
+        let id = call.params["threadId"].as_str().unwrap_or_default();
         // It may have closed since we asked.
-        let Some(thread) = self.threads.0.get_mut(&id) else {
+        let Some(thread) = self.threads.by_id.get_mut(id) else {
             return Ok(());
         };
         match call.method {
             READ | RESUME => {
                 let body: Body = parse(result)?;
                 if call.method == RESUME {
-                    (thread.subscribed, thread.stirred) = (true, Some(now));
+                    thread.subscribed = true;
+                    thread.follow_up_from = Some(now);
                 }
-                body.initial_turns_page
+                let turns = body
+                    .initial_turns_page
                     .into_iter()
-                    .flat_map(|page| page.data)
-                    .flat_map(|turn| turn.items)
-                    .for_each(|item| thread.keep_changes(item));
-                body.thread.map_or(Ok(()), |info| self.learn(info, now))?;
+                    .flat_map(|page| page.data);
+                for item in turns.flat_map(|turn| turn.items) {
+                    thread.keep_changes(item);
+                }
+                if let Some(info) = body.thread {
+                    self.on_thread_info(info, now)?;
+                }
             }
             TURNS if thread.is_active() && thread.turn.is_none() => {
-                thread.turn = parse::<Page<Turn>>(result)?
-                    .data
-                    .into_iter()
-                    .find(|turn| turn.status == "inProgress")
-                    .map(|turn| turn.id);
+                let mut turns = parse::<Page<Turn>>(result)?.data.into_iter();
+                let running = turns.find(|turn| turn.status == "inProgress");
+                thread.turn = running.map(|turn| turn.id);
             }
-            TERMINAL => {
-                let terminal = parse::<Page<McpServer>>(result)?
-                    .data
-                    .into_iter()
-                    .find(|server| server.name == "codex_tui");
-                thread.port = terminal
-                    .and_then(|server| server.http_origin?.rsplit(':').next()?.parse().ok());
-            }
+            TERMINAL => thread.port = terminal_port(&parse::<Page<McpServer>>(result)?.data),
             _ => {}
         }
         Ok(())
     }
 }
 
-fn call_for(id: &str, thread: &mut Thread, joining: bool, now: Instant) -> Option<Call> {
-    let with = |method, mut params: Value| {
-        params["threadId"] = id.into();
-        Some(Call::new(method, params))
-    };
-    let (active, helper) = (thread.is_active(), thread.is_helper());
-    if thread.subscribed
-        && !active
-        && thread.status.is_some()
-        && thread.stirred.is_none_or(|at| now >= at + FOLLOW_UP)
-    {
+/// Codex's terminal offers its tools to the thread as an MCP server on a loopback port.
+fn terminal_port(servers: &[McpServer]) -> Option<u16> {
+    let terminal = servers.iter().find(|server| server.name == "codex_tui")?;
+    let origin = terminal.http_origin.as_ref()?;
+    origin.rsplit(':').next()?.parse().ok()
+}
+
+fn follow_up_due(thread: &Thread) -> Option<Instant> {
+    thread.follow_up_from.map(|from| from + FOLLOW_UP)
+}
+
+/// The calls about a thread that may be made even while it is being joined.
+fn leave_or_read(thread: &mut Thread, now: Instant) -> Option<Call> {
+    let is_idle = thread.status.is_some() && !thread.is_active();
+    if thread.subscribed && is_idle && follow_up_due(thread).is_none_or(|due| now >= due) {
         thread.subscribed = false;
-        return with(UNSUBSCRIBE, json!({}));
+        return Some(Call::new(UNSUBSCRIBE, json!({})));
     }
-    let lacks_changes = thread.requests.iter().any(Request::lacks_changes);
-    let mut first = |asked| thread.asked.insert(asked);
-    match &thread.info {
-        None => first(Asked::Info).then(|| with(READ, json!({})))?,
-        Some(info) if info.ephemeral || joining => None,
-        _ if active && !thread.subscribed && first(Asked::Join) => {
-            with(RESUME, json!({"excludeTurns": true}))
+    if thread.info.is_none() && thread.asked.insert(Asked::Info) {
+        return Some(Call::new(READ, json!({})));
+    }
+    None
+}
+
+/// The next call about a thread that has been read. `asked.insert` is true only the first time.
+fn join_or_ask(thread: &mut Thread) -> Option<Call> {
+    if thread.info.as_ref()?.ephemeral {
+        return None;
+    }
+    let is_session = !thread.is_subagent();
+    if thread.is_active() {
+        if !thread.subscribed && thread.asked.insert(Asked::Join) {
+            return Some(Call::new(RESUME, json!({"excludeTurns": true})));
         }
         // A file change that began before we joined is found nowhere else.
-        _ if active && lacks_changes && first(Asked::Changes) => with(
-            RESUME,
-            json!({"excludeTurns": true, "initialTurnsPage": {"limit": 1, "itemsView": "full"}}),
-        ),
-        _ if active && !helper && thread.turn.is_none() && first(Asked::Turn) => {
-            with(TURNS, json!({"limit": 1, "itemsView": "notLoaded"}))
+        let lacks_changes = thread.requests.iter().any(Request::lacks_changes);
+        if lacks_changes && thread.asked.insert(Asked::Changes) {
+            let page = json!({"limit": 1, "itemsView": "full"});
+            return Some(Call::new(
+                RESUME,
+                json!({"excludeTurns": true, "initialTurnsPage": page}),
+            ));
         }
-        // Without the name, the daemon would start another copy of each of the user's MCP servers.
-        _ if !helper && first(Asked::Terminal) => {
-            with(TERMINAL, json!({"serverName": "codex_tui"}))
+        if is_session && thread.turn.is_none() && thread.asked.insert(Asked::Turn) {
+            return Some(Call::new(
+                TURNS,
+                json!({"limit": 1, "itemsView": "notLoaded"}),
+            ));
         }
-        _ => None,
     }
+    if is_session && thread.asked.insert(Asked::Terminal) {
+        // Without the name, the daemon would start another copy of each of the user's MCP servers.
+        return Some(Call::new(TERMINAL, json!({"serverName": "codex_tui"})));
+    }
+    None
 }

@@ -5,6 +5,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+/// The daemon versions whose messages a fixture replays, and that the end-to-end script shows us harmless to.
+pub const VERIFIED_DAEMONS: [&str; 1] = ["0.177.4"];
+
 /// Any other name would become the originator of the user's sessions, or the tail of their User-Agent.
 pub const CLIENT_NAME: &str = "codex_app_server_daemon";
 pub const OVERLOADED: i64 = -32001;
@@ -40,38 +43,65 @@ pub const PERMISSIONS_APPROVAL: &str = "item/permissions/requestApproval";
 pub const QUESTION: &str = "item/tool/requestUserInput";
 pub const MCP_FORM: &str = "mcpServer/elicitation/request";
 
-/// Each method that we call, with the type of its parameters and those that we send.
-pub const CALLS: [(&str, &str, &[&str]); 10] = [
-    (
-        "initialize",
-        "InitializeParams",
-        &["clientInfo", "capabilities"],
-    ),
-    (LIST, "ThreadLoadedListParams", &["cursor"]),
-    (READ, "ThreadReadParams", &["threadId"]),
-    (
-        RESUME,
-        "ThreadResumeParams",
-        &["threadId", "excludeTurns", "initialTurnsPage"],
-    ),
-    (UNSUBSCRIBE, "ThreadUnsubscribeParams", &["threadId"]),
-    (
-        TURNS,
-        "ThreadTurnsListParams",
-        &["threadId", "limit", "itemsView"],
-    ),
-    (
-        TERMINAL,
-        "ListMcpServerStatusParams",
-        &["threadId", "serverName"],
-    ),
-    (
-        STEER,
-        "TurnSteerParams",
-        &["threadId", "expectedTurnId", "input"],
-    ),
-    (INTERRUPT, "TurnInterruptParams", &["threadId", "turnId"]),
-    (HOOKS, "HooksListParams", &["cwds"]),
+pub struct Method {
+    pub name: &'static str,
+    /// The name of its parameters' type in Codex's schemas.
+    pub params_type: &'static str,
+    pub params: &'static [&'static str],
+}
+
+/// Each method that we call, with the parameters that we send.
+pub const CALLS: [Method; 10] = [
+    Method {
+        name: "initialize",
+        params_type: "InitializeParams",
+        params: &["clientInfo", "capabilities"],
+    },
+    Method {
+        name: LIST,
+        params_type: "ThreadLoadedListParams",
+        params: &["cursor"],
+    },
+    Method {
+        name: READ,
+        params_type: "ThreadReadParams",
+        params: &["threadId"],
+    },
+    Method {
+        name: RESUME,
+        params_type: "ThreadResumeParams",
+        params: &["threadId", "excludeTurns", "initialTurnsPage"],
+    },
+    Method {
+        name: UNSUBSCRIBE,
+        params_type: "ThreadUnsubscribeParams",
+        params: &["threadId"],
+    },
+    Method {
+        name: TURNS,
+        params_type: "ThreadTurnsListParams",
+        params: &["threadId", "limit", "itemsView"],
+    },
+    Method {
+        name: TERMINAL,
+        params_type: "ListMcpServerStatusParams",
+        params: &["threadId", "serverName"],
+    },
+    Method {
+        name: STEER,
+        params_type: "TurnSteerParams",
+        params: &["threadId", "expectedTurnId", "input"],
+    },
+    Method {
+        name: INTERRUPT,
+        params_type: "TurnInterruptParams",
+        params: &["threadId", "turnId"],
+    },
+    Method {
+        name: HOOKS,
+        params_type: "HooksListParams",
+        params: &["cwds"],
+    },
 ];
 
 pub const NOTIFICATIONS: [&str; 7] = [
@@ -87,12 +117,12 @@ pub const NOTIFICATIONS: [&str; 7] = [
 /// What every approval request may carry, and that says nothing about what is granted.
 pub const REQUEST_IDS: [&str; 4] = ["threadId", "turnId", "itemId", "startedAtMs"];
 
-/// The requests that we can answer, with their types and every other parameter that we understand.
-pub const ANSWERABLE: [(&str, &str, &[&str]); 3] = [
-    (
-        COMMAND_APPROVAL,
-        "CommandExecutionRequestApprovalParams",
-        &[
+/// The requests that we can answer, with every other parameter that we understand.
+pub const ANSWERABLE: [Method; 3] = [
+    Method {
+        name: COMMAND_APPROVAL,
+        params_type: "CommandExecutionRequestApprovalParams",
+        params: &[
             "kind",
             "command",
             "cwd",
@@ -106,17 +136,17 @@ pub const ANSWERABLE: [(&str, &str, &[&str]); 3] = [
             "proposedExecpolicyAmendment",
             "proposedNetworkPolicyAmendments",
         ],
-    ),
-    (
-        FILE_APPROVAL,
-        "FileChangeRequestApprovalParams",
-        &["reason", "grantRoot"],
-    ),
-    (
-        PERMISSIONS_APPROVAL,
-        "PermissionsRequestApprovalParams",
-        &["cwd", "reason", "environmentId", "permissions"],
-    ),
+    },
+    Method {
+        name: FILE_APPROVAL,
+        params_type: "FileChangeRequestApprovalParams",
+        params: &["reason", "grantRoot"],
+    },
+    Method {
+        name: PERMISSIONS_APPROVAL,
+        params_type: "PermissionsRequestApprovalParams",
+        params: &["cwd", "reason", "environmentId", "permissions"],
+    },
 ];
 
 /// Requests that are for the client that owns the thread, and are no wait of the user's.
@@ -130,7 +160,9 @@ pub const NOT_FOR_PEOPLE: [&str; 4] = [
 pub fn initialize() -> Value {
     let client =
         json!({"name": CLIENT_NAME, "title": "Codex Discord Presence", "version": VERSION});
-    json!({"id": 0, "method": "initialize", "params": {"clientInfo": client, "capabilities": {"experimentalApi": true, "optOutNotificationMethods": OPTED_OUT}}})
+    let capabilities = json!({"experimentalApi": true, "optOutNotificationMethods": OPTED_OUT});
+    let params = json!({"clientInfo": client, "capabilities": capabilities});
+    json!({"id": 0, "method": "initialize", "params": params})
 }
 
 /// With `method` and `id` it is a request, with `method` alone a notification, and otherwise a reply.
@@ -181,6 +213,16 @@ pub struct Page<T> {
 pub struct Status {
     pub r#type: String,
     pub active_flags: Vec<String>,
+}
+
+impl Status {
+    pub fn is_active(&self) -> bool {
+        self.r#type == "active"
+    }
+
+    pub fn is_loaded(&self) -> bool {
+        self.r#type != "notLoaded"
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

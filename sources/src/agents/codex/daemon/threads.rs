@@ -1,19 +1,21 @@
 //! What we know of the daemon's threads, and the report that follows from it.
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::iter;
 
 use jiff::Timestamp;
 use kit::folder::{Folders, Recorded};
 use kit::process::Table;
 use kit::text;
+use listeners::{Protocol, get_process_by_port};
 use plugins_api::{
-    AccountId, ActionKind, Approval, Claim, Kind, Liveness, Process, Progress, Report, Standing,
-    Witness,
+    AccountId, ActionKind, Claim, Kind, Liveness, Process, Progress, Report, Standing, Witness,
 };
 use tokio::time::Instant;
 
 use super::approval::Request;
-use super::protocol::{Change, Item, Status, ThreadInfo};
+use super::protocol::{Change, Item, Status, ThreadInfo, Turn};
+use crate::agents::codex::claim_for;
 use crate::agents::codex::rollout::surface;
 
 const KEPT_CHANGES: usize = 4;
@@ -28,6 +30,11 @@ pub enum Asked {
     Terminal,
 }
 
+struct ItemChanges {
+    item_id: String,
+    changes: Vec<Change>,
+}
+
 #[derive(Default)]
 pub struct Thread {
     pub info: Option<ThreadInfo>,
@@ -35,13 +42,13 @@ pub struct Thread {
     pub status: Option<Status>,
     pub since: Timestamp,
     /// When something last happened that a further message should follow at once.
-    pub stirred: Option<Instant>,
+    pub follow_up_from: Option<Instant>,
     pub turn: Option<String>,
     pub subscribed: bool,
     pub asked: HashSet<Asked>,
     pub requests: Vec<Request>,
-    /// The newest file changes, by item id.
-    changes: VecDeque<(String, Vec<Change>)>,
+    /// Newest first.
+    changes: VecDeque<ItemChanges>,
     /// The loopback port on which the thread's terminal listens, until it has been looked up.
     pub port: Option<u16>,
     pub terminal: Process,
@@ -49,9 +56,7 @@ pub struct Thread {
 
 impl Thread {
     pub fn is_active(&self) -> bool {
-        self.status
-            .as_ref()
-            .is_some_and(|status| status.r#type == "active")
+        self.status.as_ref().is_some_and(Status::is_active)
     }
 
     pub fn has_flag(&self, flag: &str) -> bool {
@@ -61,42 +66,76 @@ impl Thread {
             .any(|own| own == flag)
     }
 
-    pub fn is_helper(&self) -> bool {
+    pub fn is_subagent(&self) -> bool {
         self.info.as_ref().is_some_and(|info| {
             info.parent_thread_id.is_some() || info.source.get("subAgent").is_some()
         })
     }
 
+    pub fn log_found(&self) {
+        let Some(info) = &self.info else {
+            return;
+        };
+        let id = text::name(&info.id);
+        if self.is_subagent() {
+            log::debug!("daemon: {id} is not listed: it is a subagent");
+        } else if info.ephemeral {
+            log::debug!("daemon: {id} is not listed: it is ephemeral");
+        } else {
+            log::debug!("daemon: found the session {id}");
+        }
+    }
+
     pub fn set_status(&mut self, status: Status, now: Instant) {
-        if self.status.replace(status.clone()) == Some(status) {
+        if self.status.as_ref() == Some(&status) {
             return;
         }
-        (self.since, self.stirred) = (Timestamp::now(), Some(now));
-        self.asked.retain(|asked| {
-            *asked == Asked::Info || *asked == Asked::Terminal && self.terminal != Process::Unknown
+        self.status = Some(status);
+        self.since = Timestamp::now();
+        self.follow_up_from = Some(now);
+        self.asked.retain(|asked| match asked {
+            Asked::Info => true,
+            Asked::Terminal => self.terminal != Process::Unknown,
+            Asked::Join | Asked::Turn | Asked::Changes => false,
         });
         if !self.is_active() {
-            (self.turn, self.requests, self.changes) = Default::default();
+            self.turn = None;
+            self.requests.clear();
+            self.changes.clear();
+        }
+    }
+
+    pub fn complete_turn(&mut self, turn: Option<Turn>) {
+        if turn.map(|turn| turn.id) == self.turn {
+            self.turn = None;
+        }
+        // This is the message that was to follow the thread's going idle.
+        if self.status.is_some() && !self.is_active() {
+            self.follow_up_from = None;
         }
     }
 
     pub fn keep_changes(&mut self, item: Item) {
         if let Some(changes) = item.changes {
-            self.changes.retain(|(id, _)| *id != item.id);
+            self.changes.retain(|kept| kept.item_id != item.id);
             self.changes.truncate(KEPT_CHANGES);
-            self.changes.push_front((item.id, changes));
+            self.changes.push_front(ItemChanges {
+                item_id: item.id,
+                changes,
+            });
         }
-        self.describe_requests();
+        self.match_changes_to_requests();
     }
 
-    pub fn describe_requests(&mut self) {
-        for request in self
-            .requests
-            .iter_mut()
-            .filter(|request| request.lacks_changes())
-        {
-            if let Some((_, changes)) = self.changes.iter().find(|(id, _)| request.is_about(id)) {
-                request.describe(Some(changes));
+    pub fn match_changes_to_requests(&mut self) {
+        for request in &mut self.requests {
+            if request.lacks_changes()
+                && let Some(kept) = self
+                    .changes
+                    .iter()
+                    .find(|kept| request.is_about(&kept.item_id))
+            {
+                request.set_changes(&kept.changes);
             }
         }
     }
@@ -104,73 +143,106 @@ impl Thread {
     fn progress(&self) -> Option<Progress> {
         self.status.as_ref()?;
         let asking = self.has_flag("waitingOnUserInput");
-        let activity = match () {
-            () if self.has_flag("waitingOnApproval") => Kind::Approval.on(self
-                .requests
-                .first()
-                .map(|request| request.shown.kind.replace('_', " "))),
-            () if self.is_active() && !asking => Kind::Thinking.into(),
-            () => Kind::Waiting.into(),
+        let activity = if self.has_flag("waitingOnApproval") {
+            let request = self.requests.first();
+            Kind::Approval.on(request.map(|request| request.description.kind.replace('_', " ")))
+        } else if self.is_active() && !asking {
+            Kind::Thinking.into()
+        } else {
+            Kind::Waiting.into()
         };
         Some(Progress {
             asking,
             ..Progress::new(Witness::Daemon, activity, self.since)
         })
     }
+
+    /// Makes a claim stand as a session of its own, unless the thread is none.
+    fn describe_session(&self, claim: &mut Claim, account: &AccountId, folders: &mut Folders) {
+        let Some(info) = &self.info else {
+            return;
+        };
+        // Codex thinks up a session's name in an ephemeral thread.
+        if self.is_subagent() || info.ephemeral {
+            return;
+        }
+        claim.standing = Standing::Session;
+        claim.liveness = Liveness::Live;
+        claim.account = Some(account.clone());
+        claim.offers.push(ActionKind::Focus);
+        claim.process = self.terminal;
+        claim.surface = Some(surface(info.originator.as_deref(), info.source.as_str()));
+        claim.folder = info
+            .cwd
+            .as_deref()
+            .map(|cwd| folders.get(cwd, &Recorded::default()));
+        claim.model = info.model.as_deref().map(text::name);
+        claim.started_at = info
+            .created_at
+            .and_then(|seconds| Timestamp::from_second(seconds).ok());
+    }
 }
 
 #[derive(Default)]
-pub struct Threads(pub BTreeMap<String, Thread>);
+pub struct Threads {
+    pub by_id: BTreeMap<String, Thread>,
+}
 
 impl Threads {
-    pub fn root<'a>(&'a self, id: &'a str) -> &'a str {
-        let parent = |id: &&'a str| self.0.get(*id)?.info.as_ref()?.parent_thread_id.as_deref();
-        std::iter::successors(Some(id), parent)
+    /// The thread at the top of a chain of subagents.
+    fn root<'a>(&'a self, id: &'a str) -> &'a str {
+        let parent = |id: &&'a str| {
+            self.by_id
+                .get(*id)?
+                .info
+                .as_ref()?
+                .parent_thread_id
+                .as_deref()
+        };
+        iter::successors(Some(id), parent)
             .take(64)
             .last()
             .unwrap_or(id)
     }
 
-    pub fn terminals(&self) -> impl Iterator<Item = u32> {
-        self.0.values().filter_map(|thread| {
-            if let Process::Terminal(pid) = thread.terminal {
-                Some(pid)
-            } else {
-                None
-            }
-        })
+    pub fn requests(&self) -> impl Iterator<Item = &Request> {
+        self.by_id.values().flat_map(|thread| &thread.requests)
     }
 
-    /// The port is looked up in the system's tables, and never connected to.
+    pub fn terminals(&self) -> impl Iterator<Item = u32> {
+        self.by_id
+            .values()
+            .filter_map(|thread| match thread.terminal {
+                Process::Terminal(pid) => Some(pid),
+                _ => None,
+            })
+    }
+
     pub fn find_terminals(&mut self, table: &mut Table) {
-        for thread in self.0.values_mut() {
+        for (id, thread) in &mut self.by_id {
             let pid = match (thread.port.take(), thread.terminal) {
-                (Some(port), _) => {
-                    let listener =
-                        listeners::get_process_by_port(port, listeners::Protocol::TCP).ok();
-                    listener
-                        .filter(|listener| listener.name.to_lowercase().contains("codex"))
-                        .map(|listener| listener.pid)
-                }
+                (Some(port), _) => codex_listening_on(port),
                 (None, Process::Terminal(pid)) => Some(pid),
-                _ => continue,
+                (None, _) => continue,
             };
-            thread.terminal = pid
-                .filter(|&pid| table.inspect(pid).is_some())
-                .map_or(Process::Quit(Timestamp::now()), Process::Terminal);
+            thread.terminal = match pid {
+                Some(pid) if table.inspect(pid).is_some() => Process::Terminal(pid),
+                _ => {
+                    log::debug!("daemon: the terminal of {} has quit", text::name(id));
+                    Process::Quit(Timestamp::now())
+                }
+            };
         }
     }
 
     /// Only threads that the daemon has loaded: a healthy socket says nothing about any other.
     pub fn report(&self, account: &AccountId, folders: &mut Folders) -> Report {
         let mut report = Report::default();
-        for (id, thread) in &self.0 {
+        for (id, thread) in &self.by_id {
             let root = self.root(id);
-            let pending = thread.requests.iter().filter(|request| !request.answered);
-            report.approvals.extend(pending.map(|request| Approval {
-                session_id: text::name(root),
-                ..request.shown.clone()
-            }));
+            for request in thread.requests.iter().filter(|request| !request.answered) {
+                report.approvals.push(request.approval(text::name(root)));
+            }
             let progress = thread.progress().map(|progress| Progress {
                 thread: (root != id).then(|| id.clone()),
                 ..progress
@@ -179,34 +251,21 @@ impl Threads {
                 offers: vec![ActionKind::Answer, ActionKind::Steer, ActionKind::Interrupt],
                 standing: Standing::Supplement,
                 progress: progress.into_iter().collect(),
-                ..crate::agents::codex::claim_for(text::name(root))
+                ..claim_for(text::name(root))
             };
-            // The thread that names a session is ephemeral, and no session itself.
-            if let Some(info) = thread
-                .info
-                .as_ref()
-                .filter(|info| !thread.is_helper() && !info.ephemeral)
-            {
-                claim = Claim {
-                    standing: Standing::Session,
-                    liveness: Liveness::Live,
-                    account: Some(account.clone()),
-                    offers: [claim.offers, vec![ActionKind::Focus]].concat(),
-                    process: thread.terminal,
-                    surface: Some(surface(info.originator.as_deref(), info.source.as_str())),
-                    folder: info
-                        .cwd
-                        .as_deref()
-                        .map(|cwd| folders.get(cwd, &Recorded::default())),
-                    model: info.model.as_deref().map(text::name),
-                    started_at: info
-                        .created_at
-                        .and_then(|seconds| Timestamp::from_second(seconds).ok()),
-                    ..claim
-                };
-            }
+            thread.describe_session(&mut claim, account, folders);
             report.sessions.push(claim);
         }
         report
     }
+}
+
+/// The port is looked up in the system's tables, and never connected to.
+fn codex_listening_on(port: u16) -> Option<u32> {
+    let listener = get_process_by_port(port, Protocol::TCP).ok()?;
+    listener
+        .name
+        .to_lowercase()
+        .contains("codex")
+        .then_some(listener.pid)
 }
