@@ -1,7 +1,9 @@
 //! Codex's hooks, which show the waits of sessions outside the daemon. The hook command leaves a note for each
 //! thread, and this source reads the notes.
 
-pub mod install;
+mod command;
+mod file;
+mod install;
 mod note;
 pub mod trust;
 
@@ -16,16 +18,23 @@ use plugins_api::{
     Witness,
 };
 
+use crate::agents::codex::claim_for;
+
 /// Hooks run in the background and can be late. One that only says what the rollout says too counts from this
 /// much earlier, so that it cannot undo a newer line.
 const LATENESS: SignedDuration = SignedDuration::from_secs(1);
 
 inventory::submit! {
-    SourcePlugin::new("hooks", "Waits that Codex's hooks report, once `hooks install` has run", |context| {
-        let mut waker = Waker::new(context.timing, Interest::Saves, note::is_note).seldom();
-        waker.watch(vec![note::folder(context)], Vec::new());
-        Ok(Box::new(Hooks { context: context.clone(), waker }))
-    })
+    SourcePlugin::new("hooks", "Waits that Codex's hooks report, once `hooks install` has run", create)
+}
+
+fn create(context: &Context) -> Result<Box<dyn Source>> {
+    let mut waker = Waker::new(context.timing, Interest::Saves, note::is_note).seldom();
+    waker.watch(vec![note::folder(context)], Vec::new());
+    Ok(Box::new(Hooks {
+        context: context.clone(),
+        waker,
+    }))
 }
 
 struct Hooks {
@@ -89,6 +98,6 @@ fn claim(note: Note) -> Claim {
             thread: note.agent,
             ..progress
         }],
-        ..super::claim_for(note.session)
+        ..claim_for(note.session)
     }
 }

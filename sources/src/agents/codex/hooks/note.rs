@@ -1,13 +1,15 @@
 //! The `hook` command. It prints nothing and exits 0 whatever happens: Codex sends a hook's output to the model,
 //! and takes exit code 2 as a refusal.
 
-use std::io::{BufReader, stdin};
+use std::ffi::OsString;
+use std::io::{self, BufReader, stdin};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{self, ExitCode};
 use std::time::Duration;
+use std::{fs, panic};
 
 use anyhow::{Result, ensure};
-use clap::Arg;
+use clap::{Arg, ArgMatches, Command, value_parser};
 use jiff::Timestamp;
 use kit::files::{self, Keep};
 use plugins_api::{Context, Subcommand};
@@ -17,20 +19,23 @@ pub const COMMAND: &str = "hook";
 const KEPT_FOR: Duration = Duration::from_secs(86_400);
 
 inventory::submit! {
-    Subcommand {
-        name: COMMAND,
-        define: |command| {
-            let anything = Arg::new("ignored").num_args(..).allow_hyphen_values(true).value_parser(clap::value_parser!(std::ffi::OsString));
-            command.hide(true).disable_help_flag(true).arg(anything)
-        },
-        run: |_, context| {
-            std::panic::set_hook(Box::new(|_| std::process::exit(0)));
-            context.and_then(|context| record(&context)).ok();
-            // Codex may still be writing.
-            std::io::copy(&mut stdin(), &mut std::io::sink()).ok();
-            Ok(ExitCode::SUCCESS)
-        },
-    }
+    Subcommand { name: COMMAND, define, run }
+}
+
+fn define(command: Command) -> Command {
+    let anything = Arg::new("ignored")
+        .num_args(..)
+        .allow_hyphen_values(true)
+        .value_parser(value_parser!(OsString));
+    command.hide(true).disable_help_flag(true).arg(anything)
+}
+
+fn run(_: &ArgMatches, context: Result<Context>) -> Result<ExitCode> {
+    panic::set_hook(Box::new(|_| process::exit(0)));
+    context.and_then(|context| record(&context)).ok();
+    // Codex may still be writing.
+    io::copy(&mut stdin(), &mut io::sink()).ok();
+    Ok(ExitCode::SUCCESS)
 }
 
 /// All that is read of a payload. Prompts, commands and output stream past.
@@ -40,6 +45,23 @@ struct Payload {
     session_id: String,
     agent_id: Option<String>,
     tool_name: Option<String>,
+}
+
+impl Payload {
+    fn event(&self) -> Option<Event> {
+        match (self.hook_event_name.as_str(), self.tool_name.as_deref()) {
+            ("PermissionRequest", _) | ("PreToolUse", Some("request_permissions")) => {
+                Some(Event::Approval)
+            }
+            ("PreToolUse", Some("request_user_input")) => Some(Event::Question),
+            ("UserPromptSubmit" | "PreToolUse" | "PostToolUse" | "SubagentStart", _) => {
+                Some(Event::Working)
+            }
+            ("Stop" | "Interrupt" | "SubagentStop", _) => Some(Event::Stopped),
+            ("SessionEnd", _) => Some(Event::Ended),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -72,19 +94,10 @@ pub fn is_note(path: &Path) -> bool {
 
 fn record(context: &Context) -> Result<()> {
     let at = Timestamp::now();
-    let payload = Payload::deserialize(&mut serde_json::Deserializer::from_reader(
-        BufReader::new(stdin()),
-    ))?;
-    let event = match (
-        payload.hook_event_name.as_str(),
-        payload.tool_name.as_deref(),
-    ) {
-        ("PermissionRequest", _) | ("PreToolUse", Some("request_permissions")) => Event::Approval,
-        ("PreToolUse", Some("request_user_input")) => Event::Question,
-        ("UserPromptSubmit" | "PreToolUse" | "PostToolUse" | "SubagentStart", _) => Event::Working,
-        ("Stop" | "Interrupt" | "SubagentStop", _) => Event::Stopped,
-        ("SessionEnd", _) => Event::Ended,
-        _ => return Ok(()),
+    let mut input = serde_json::Deserializer::from_reader(BufReader::new(stdin()));
+    let payload = Payload::deserialize(&mut input)?;
+    let Some(event) = payload.event() else {
+        return Ok(());
     };
     let note = Note {
         session: payload.session_id,
@@ -92,10 +105,7 @@ fn record(context: &Context) -> Result<()> {
         event,
         at,
     };
-    let is_id = |id: &String| {
-        (1..=64).contains(&id.len()) && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
-    };
-    ensure!(note.agent.iter().chain([&note.session]).all(is_id));
+    ensure!(is_id(&note.session) && note.agent.as_deref().is_none_or(is_id));
     let folder = folder(context);
     let path = folder
         .join(note.agent.as_ref().unwrap_or(&note.session))
@@ -104,20 +114,22 @@ fn record(context: &Context) -> Result<()> {
         // Hooks run side by side, and a later one has finished first. A time far ahead means the clock was set back.
         Some(newer) if newer.at > at && newer.at.duration_since(at).as_secs() < 10 => return Ok(()),
         Some(_) => {}
-        None => {
-            let is_old = |path: &PathBuf| {
-                path.metadata()
-                    .and_then(|file| file.modified())
-                    .is_ok_and(|at| at.elapsed().is_ok_and(|age| age > KEPT_FOR))
-            };
-            files::list(&folder)
-                .filter(is_old)
-                .for_each(|old| _ = std::fs::remove_file(old));
+        None => remove_old_notes(&folder),
+    }
+    files::replace(&path, &serde_json::to_vec(&note)?, Keep::Derived)?;
+    Ok(())
+}
+
+/// An id becomes a file's name, so it may hold nothing that leads out of the folder.
+fn is_id(id: &str) -> bool {
+    (1..=64).contains(&id.len()) && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+}
+
+fn remove_old_notes(folder: &Path) {
+    let age = |path: &Path| path.metadata().ok()?.modified().ok()?.elapsed().ok();
+    for path in files::list(folder) {
+        if age(&path).is_some_and(|age| age > KEPT_FOR) {
+            fs::remove_file(path).ok();
         }
     }
-    Ok(files::replace(
-        &path,
-        &serde_json::to_vec(&note)?,
-        Keep::Derived,
-    )?)
 }

@@ -1,5 +1,6 @@
 //! Whether our hooks are installed, and whether Codex trusts them. Codex is asked each time, and we grant nothing.
 
+use std::fs;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
@@ -10,8 +11,9 @@ use kit::{jsonc, text};
 use plugins_api::{Check, Context};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::time::timeout;
 
-use super::install::{EVENTS, handlers, is_ours, path, require_plain_json};
+use super::file::{EVENTS, Handler, handlers, is_ours, path, require_plain_json};
 use crate::agents::codex::daemon::protocol;
 
 pub async fn check(context: &Context) -> Vec<Check> {
@@ -37,11 +39,8 @@ pub async fn check(context: &Context) -> Vec<Check> {
             "run `hooks install`",
         ),
     };
-    let trust = match tokio::time::timeout(Duration::from_secs(8), list(context))
-        .await
-        .context("no answer in time")
-        .flatten()
-    {
+    let listing = timeout(Duration::from_secs(8), list(context)).await;
+    let trust = match listing.context("no answer in time").flatten() {
         Ok(listing) => verdict(&listing),
         Err(error) => Check::info(format!(
             "trust is unknown, since Codex could not be asked: {error:#}"
@@ -53,14 +52,10 @@ pub async fn check(context: &Context) -> Vec<Check> {
 /// The events that have no hook of ours. Fails if Codex cannot read the hooks that we do have.
 fn missing_events(path: &Path) -> Result<Vec<&'static str>> {
     let file = jsonc::parse(&jsonc::read(path)?.unwrap_or_default())?.unwrap_or_default();
-    let is_missing = |event: &&str| {
-        !handlers(&file, event)
-            .iter()
-            .any(|(.., handler)| is_ours(handler))
-    };
+    let is_missing = |event: &&str| !handlers(&file, event).iter().any(Handler::is_ours);
     let missing: Vec<_> = EVENTS.into_iter().filter(is_missing).collect();
     if missing.len() < EVENTS.len() {
-        require_plain_json(&std::fs::read(path)?)?;
+        require_plain_json(&fs::read(path)?)?;
     }
     Ok(missing)
 }
@@ -74,31 +69,30 @@ async fn list(context: &Context) -> Result<Value> {
         .stdin(Stdio::piped())
         .stderr(Stdio::null())
         .spawn()?;
-    let (mut input, output) = (
-        server.stdin.take().context("no input")?,
-        server.stdout.take().context("no output")?,
-    );
+    let mut input = server.stdin.take().context("no input")?;
+    let output = server.stdout.take().context("no output")?;
     let mut lines = BufReader::new(output.take(32 << 20)).lines();
     input
         .write_all(format!("{}\n", protocol::initialize()).as_bytes())
         .await?;
     while let Some(line) = lines.next_line().await? {
         let mut message: Value = serde_json::from_str(&line)?;
-        match message["id"]
-            .as_u64()
-            .filter(|_| message["method"].is_null())
-        {
-            Some(_) if !message["error"].is_null() => bail!("{}", message["error"]["message"]),
-            Some(0) => {
-                let list =
-                    json!({"id": 1, "method": protocol::HOOKS, "params": {"cwds": [context.home]}});
-                input
-                    .write_all(format!("{}\n{list}\n", json!({"method": "initialized"})).as_bytes())
-                    .await?;
-            }
-            Some(_) => return Ok(message["result"].take()),
-            None => {}
+        let is_reply = message["id"].is_u64() && message["method"].is_null();
+        if !is_reply {
+            continue;
         }
+        if !message["error"].is_null() {
+            bail!("{}", message["error"]["message"]);
+        }
+        let answers_initialize = message["id"] == 0;
+        if !answers_initialize {
+            return Ok(message["result"].take());
+        }
+        let initialized = json!({"method": "initialized"});
+        let list = json!({"id": 1, "method": protocol::HOOKS, "params": {"cwds": [context.home]}});
+        input
+            .write_all(format!("{initialized}\n{list}\n").as_bytes())
+            .await?;
     }
     bail!("`codex app-server` ended without an answer")
 }
@@ -111,24 +105,29 @@ fn verdict(listing: &Value) -> Check {
         .flatten()
         .filter(|hook| is_ours(hook))
         .collect();
-    let runs = |hook: &&&Value| {
-        hook["enabled"] != false
-            && (hook["trustStatus"] == "trusted" || hook["trustStatus"] == "managed")
-    };
-    match ours.iter().filter(runs).count() {
-        _ if ours.is_empty() => {
-            let said = text::line(entry["warnings"][0].as_str().unwrap_or("it gave no reason"));
-            Check::warning(
-                format!("Codex does not list our hooks: {said}"),
-                "check hooks.json, and that Codex's `hooks` feature is on",
-            )
-        }
-        all if all == ours.len() => Check::ok("trusted by Codex"),
-        some => Check::warning(
-            format!("untrusted: Codex runs {some} of our {} hooks", ours.len()),
-            "start `codex` and trust them, or review them with /hooks",
-        ),
+    if ours.is_empty() {
+        let reason = text::line(entry["warnings"][0].as_str().unwrap_or("it gave no reason"));
+        return Check::warning(
+            format!("Codex does not list our hooks: {reason}"),
+            "check hooks.json, and that Codex's `hooks` feature is on",
+        );
     }
+    let running = ours.iter().filter(|hook| is_run(hook)).count();
+    if running == ours.len() {
+        return Check::ok("trusted by Codex");
+    }
+    Check::warning(
+        format!(
+            "untrusted: Codex runs {running} of our {} hooks",
+            ours.len()
+        ),
+        "start `codex` and trust them, or review them with /hooks",
+    )
+}
+
+fn is_run(hook: &Value) -> bool {
+    let is_trusted = matches!(hook["trustStatus"].as_str(), Some("trusted" | "managed"));
+    is_trusted && hook["enabled"] != false
 }
 
 #[cfg(test)]
@@ -140,7 +139,7 @@ mod tests {
     #[test]
     fn recorded_listings_give_their_verdicts() {
         let level = |name: &str, command: &str| {
-            let listing = std::fs::read_to_string(format!(
+            let listing = fs::read_to_string(format!(
                 "{}/../fixtures/hooks/{name}.json",
                 env!("CARGO_MANIFEST_DIR")
             ))
