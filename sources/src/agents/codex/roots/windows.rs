@@ -5,24 +5,42 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
+use encoding_rs::UTF_16LE;
 use kit::program;
 use kit::system::inside_wsl;
-use plugins_api::SourcePlugin;
+use plugins_api::{Context, Source, SourcePlugin};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Location, RolloutSource, Root};
+use super::source::{RolloutSource, Root};
+use crate::agents::codex::rollout::Location;
 
 const NAME: &str = "windows";
 
 inventory::submit! {
-    SourcePlugin::new(NAME, "Codex sessions on Windows, from inside WSL", |context| {
-        let settings: Settings = context.config().section(NAME)?;
-        let profile = settings.profile.map(|profile| (context.expand(&profile), profile));
-        RolloutSource::create(context, Windows { profile, native: context.codex_home.clone() })
-    })
-    .settings::<Settings>()
-    .when(|context| inside_wsl() || context.config().section::<Settings>(NAME).is_ok_and(|own| own.profile.is_some()))
+    SourcePlugin::new(NAME, "Codex sessions on Windows, from inside WSL", create)
+        .settings::<Settings>()
+        .when(wanted)
+}
+
+fn create(context: &Context) -> Result<Box<dyn Source>> {
+    let settings: Settings = context.config().section(NAME)?;
+    let profile = settings.profile.map(|path| Profile {
+        mounted: context.expand(&path),
+        windows_path: path,
+    });
+    RolloutSource::create(
+        context,
+        Windows {
+            profile,
+            native: context.codex_home.clone(),
+        },
+    )
+}
+
+fn wanted(context: &Context) -> bool {
+    let settings = context.config().section::<Settings>(NAME);
+    inside_wsl() || settings.is_ok_and(|settings| settings.profile.is_some())
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -32,32 +50,40 @@ struct Settings {
     profile: Option<String>,
 }
 
+/// The Windows user's profile folder.
+struct Profile {
+    /// The folder as we reach it.
+    mounted: PathBuf,
+    windows_path: String,
+}
+
 struct Windows {
-    /// As we reach it, and as Windows writes it.
-    profile: Option<(PathBuf, String)>,
+    /// `None` until Windows has been asked.
+    profile: Option<Profile>,
+    /// The home that the `native` source reads, which is not read twice.
     native: PathBuf,
 }
 
 #[async_trait(?Send)]
 impl Root for Windows {
     async fn locations(&mut self) -> Result<Vec<Location>> {
-        let (mounted, own_name) = match &self.profile {
+        let profile = match &self.profile {
             Some(profile) => profile,
             None => self.profile.insert(ask_windows().await?),
         };
         let location = Location {
-            codex_home: mounted.join(".codex"),
-            foreign_home: Some(own_name.clone()),
+            codex_home: profile.mounted.join(".codex"),
+            foreign_home: Some(profile.windows_path.clone()),
         };
-        Ok(Some(location)
-            .filter(|location| location.codex_home != self.native && location.sessions().is_dir())
-            .into_iter()
-            .collect())
+        if location.codex_home == self.native || !location.sessions().is_dir() {
+            return Ok(Vec::new());
+        }
+        Ok(vec![location])
     }
 }
 
 /// The Windows user's name often differs from the Linux user's, so it is never guessed.
-async fn ask_windows() -> Result<(PathBuf, String)> {
+async fn ask_windows() -> Result<Profile> {
     // A service's PATH lacks the Windows folders.
     let shell =
         which::which("cmd.exe").unwrap_or_else(|_| "/mnt/c/Windows/System32/cmd.exe".into());
@@ -68,16 +94,14 @@ async fn ask_windows() -> Result<(PathBuf, String)> {
         Duration::from_secs(5),
     )
     .await?;
-    let profile = encoding_rs::UTF_16LE.decode(&output).0.trim().to_owned();
+    let profile = UTF_16LE.decode(&output).0.trim().to_owned();
     ensure!(
         profile.contains(":\\"),
         "Windows did not name a profile folder: set plugins.windows.profile"
     );
-    Ok((
-        program::run("wslpath", &["-u", &profile])
-            .await?
-            .trim_end()
-            .into(),
-        profile,
-    ))
+    let mounted = program::run("wslpath", &["-u", &profile]).await?;
+    Ok(Profile {
+        mounted: mounted.trim_end().into(),
+        windows_path: profile,
+    })
 }

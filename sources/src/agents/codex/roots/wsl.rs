@@ -1,26 +1,31 @@
 //! From Windows: the Codex homes inside running WSL distributions.
 
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use async_trait::async_trait;
+use encoding_rs::UTF_16LE;
 use kit::{files, program};
-use plugins_api::{Context, SourcePlugin, switch};
+use plugins_api::{Context, Source, SourcePlugin, switch};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tokio::time::timeout;
 
-use super::{Location, RolloutSource, Root};
+use super::source::{RolloutSource, Root};
+use crate::agents::codex::rollout::Location;
 
 const NAME: &str = "wsl";
 const UTILITY_DISTRIBUTIONS: [&str; 3] = ["docker-desktop", "podman-", "rancher-desktop"];
 
 inventory::submit! {
-    SourcePlugin::new(NAME, "Codex sessions in running WSL distributions, from Windows", |context| {
-        RolloutSource::create(context, context.config().section::<Wsl>(NAME)?)
-    })
-    .settings::<Wsl>()
-    .when(wanted)
+    SourcePlugin::new(NAME, "Codex sessions in running WSL distributions, from Windows", create)
+        .settings::<Wsl>()
+        .when(wanted)
+}
+
+fn create(context: &Context) -> Result<Box<dyn Source>> {
+    RolloutSource::create(context, context.config().section::<Wsl>(NAME)?)
 }
 
 fn wanted(context: &Context) -> bool {
@@ -59,38 +64,31 @@ impl Root for Wsl {
         let mut list = program::quiet(&self.program);
         list.args(["--list", "--quiet", "--running"])
             .env_remove("WSL_UTF8");
-        let output = match tokio::time::timeout(Duration::from_secs(5), list.output()).await {
-            Err(_) => anyhow::bail!("{} did not answer within 5 s", self.program),
+        let output = match timeout(Duration::from_secs(5), list.output()).await {
+            Err(_) => bail!("{} did not answer within 5 s", self.program),
             Ok(Ok(output)) if output.status.success() => output.stdout,
             // Without WSL or a running distribution, it is missing or fails with a translated message.
             Ok(_) => return Ok(Vec::new()),
         };
-        let (names, ..) = encoding_rs::UTF_16LE.decode(&output);
-        let is_name = |name: &&str| {
-            name.starts_with(char::is_alphanumeric)
-                && name
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
-        };
-        let is_utility = |name: &&str| {
-            UTILITY_DISTRIBUTIONS
-                .iter()
-                .any(|utility| name.starts_with(utility))
-        };
-        let distributions = names
-            .lines()
-            .map(str::trim)
-            .filter(|name| is_name(name) && !is_utility(name));
-        Ok(distributions
-            .flat_map(|name| {
-                homes(&PathBuf::from(format!(
-                    "{}{}{name}",
-                    self.share,
-                    std::path::MAIN_SEPARATOR
-                )))
-            })
-            .collect())
+        let (names, ..) = UTF_16LE.decode(&output);
+        let mut locations = Vec::new();
+        for name in names.lines().map(str::trim) {
+            if is_users_distribution(name) {
+                let folder = format!("{}{MAIN_SEPARATOR}{name}", self.share);
+                locations.extend(homes(Path::new(&folder)));
+            }
+        }
+        Ok(locations)
     }
+}
+
+fn is_users_distribution(name: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    let is_name = name.starts_with(char::is_alphanumeric) && name.chars().all(is_allowed);
+    let is_utility = UTILITY_DISTRIBUTIONS
+        .iter()
+        .any(|utility| name.starts_with(utility));
+    is_name && !is_utility
 }
 
 fn homes(distribution: &Path) -> Vec<Location> {
