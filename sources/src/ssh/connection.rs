@@ -1,17 +1,20 @@
 //! One `ssh` command to one host.
 
+use std::convert::Infallible;
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use anyhow::{Context, Error, Result, anyhow, ensure};
 use kit::compat::wire::RULES_ON_STDIN;
 use kit::{program, text};
 use plugins_api::config::FolderRule;
 use plugins_api::{Claim, UsageQuestion};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::process::Command;
-use tokio::time::{Instant, timeout_at};
+use tokio::process::{Child, ChildStderr, ChildStdout, Command};
+use tokio::task::spawn_local;
+use tokio::time::{Instant, timeout, timeout_at};
 
+use super::claim::Titles;
 use super::reply::{GREETING, LONGEST_REPLY, Replies};
 
 /// A live peer repeats itself every 10 s.
@@ -31,14 +34,44 @@ const CODEXBAR: [&str; 2] = [
     "codexbar",
     "/Applications/CodexBar.app/Contents/Helpers/CodexBarCLI",
 ];
+/// A shell's exit code for a command that it cannot find.
 const NOT_FOUND: i32 = 127;
+const STDERR_CHUNK: usize = 512;
 
+/// What a host is asked for.
 #[derive(Clone, PartialEq)]
-pub struct Question {
+pub struct Query {
     pub details: bool,
-    pub titles: bool,
+    pub titles: Titles,
     /// For a host that is published. Only it can tell where its symlinks and worktrees lead.
     pub rules: Option<Vec<FolderRule>>,
+}
+
+impl Query {
+    /// Tries each program and protocol in turn: ours that keep watching, and then any that can be polled.
+    /// No command here has `--remote`, so nothing recurses.
+    fn script(&self) -> String {
+        let environment = match self.rules {
+            Some(_) => format!("{RULES_ON_STDIN}=1 "),
+            None => String::new(),
+        };
+        let titles = self.titles == Titles::Shown;
+        let details = if self.details { " --details" } else { "" };
+        let watches = ["--json-v3", "--json-v2"]
+            .map(|protocol| {
+                format!("{environment}$p sessions {protocol} --watch --titles={titles}{details}")
+            })
+            .join(" || ");
+        let mut polls = Vec::new();
+        for program in ["$p"].iter().chain(&CODEXBAR) {
+            polls.push(format!("{program} sessions --json-v2"));
+            polls.push(format!("{program} sessions --json"));
+        }
+        let polls = polls.join(" || ");
+        format!(
+            r#"echo; echo "{GREETING} $(date +%s) $HOME"; {watches}; while {polls} || exit; do echo || exit; sleep 5; done"#
+        )
+    }
 }
 
 pub struct Destination {
@@ -81,108 +114,29 @@ impl Destination {
         ssh
     }
 
-    /// Passes on each reply, until the connection ends. No command here has `--remote`, so nothing recurses.
-    pub async fn stream(&self, question: &Question, heard: impl Fn(Vec<Claim>)) -> Error {
-        let asks_verdicts = if question.rules.is_some() {
-            format!("{RULES_ON_STDIN}=1 ")
-        } else {
-            String::new()
-        };
-        let details = if question.details { " --details" } else { "" };
-        let watches = ["--json-v3", "--json-v2"].map(|protocol| {
-            format!(
-                "{asks_verdicts}$p sessions {protocol} --watch --titles={}{details}",
-                question.titles
-            )
-        });
-        let watch = watches.join(" || ");
-        let programs = ["$p"].iter().chain(&CODEXBAR);
-        let polls = programs.flat_map(|program| {
-            ["--json-v2", "--json"].map(|flag| format!("{program} sessions {flag}"))
-        });
-        let polls = polls.collect::<Vec<_>>().join(" || ");
-        let script = format!(
-            r#"echo; echo "{GREETING} $(date +%s) $HOME"; {watch}; while {polls} || exit; do echo || exit; sleep 5; done"#
-        );
-        let Err(error) = self.listen(&script, question, heard).await;
-        error
-    }
-
-    async fn listen(
-        &self,
-        script: &str,
-        question: &Question,
-        heard: impl Fn(Vec<Claim>),
-    ) -> Result<std::convert::Infallible> {
+    /// Passes on each reply until the connection ends. The error says why it did.
+    pub async fn stream(&self, query: &Query, on_reply: impl Fn(Vec<Claim>)) -> Result<Infallible> {
         let mut ssh = self
-            .run(script)
+            .run(&query.script())
             .stdin(Stdio::piped())
             .spawn()
             .with_context(|| format!("cannot run {}", self.command[0]))?;
         let mut input = ssh.stdin.take().context("no input")?;
-        if let Some(rules) = &question.rules {
+        if let Some(rules) = &query.rules {
             let rules = serde_json::to_vec(rules)?;
             // A host that never reads them must not hold up its reply.
-            tokio::task::spawn_local(async move { input.write_all(&rules).await });
+            spawn_local(async move { input.write_all(&rules).await });
         }
-        let (mut output, mut errors) = (
-            BufReader::new(ssh.stdout.take().context("no output")?),
-            ssh.stderr.take().context("no output")?,
-        );
-        let (mut replies, mut line, mut complaint) = (
-            Replies::new(&self.host, question.titles),
-            Vec::new(),
-            Vec::new(),
-        );
-        let (mut deadline, mut chunk, mut errors_open) = (Instant::now() + SILENCE, [0; 512], true);
-        loop {
-            let mut bounded =
-                (&mut output).take((LONGEST_REPLY + 1).saturating_sub(line.len()) as u64);
-            let ended = tokio::select! {
-                read = timeout_at(deadline, bounded.read_until(b'\n', &mut line)) => read.ok().context("it stopped answering")?? == 0,
-                read = errors.read(&mut chunk), if errors_open => {
-                    let length = read.unwrap_or(0);
-                    errors_open = length > 0;
-                    complaint.drain(..complaint.len().saturating_sub(chunk.len()));
-                    complaint.extend(&chunk[..length]);
-                    ensure!(Instant::now() < deadline, "it stopped answering");
-                    continue;
-                }
-            };
-            if let Some(claims) = replies.take_in(&std::mem::take(&mut line))? {
+        let mut output = SshOutput::take_from(&mut ssh)?;
+        let mut replies = Replies::new(&self.host, query.titles);
+        let mut deadline = Instant::now() + SILENCE;
+        while let Some(line) = output.next_line(deadline).await? {
+            if let Some(claims) = replies.read_line(&line)? {
                 deadline = Instant::now() + SILENCE;
-                heard(claims);
-            }
-            if ended {
-                break;
+                on_reply(claims);
             }
         }
-        let ending = async {
-            (
-                errors.take(4096).read_to_end(&mut complaint).await,
-                ssh.wait().await,
-            )
-                .1
-        };
-        let status = timeout_at(Instant::now() + Duration::from_secs(1), ending)
-            .await
-            .ok()
-            .and_then(Result::ok);
-        ensure!(
-            status.and_then(|status| status.code()) != Some(NOT_FOUND),
-            "neither codex-discord-presence nor codexbar works there"
-        );
-        let complaint = String::from_utf8_lossy(&complaint);
-        bail!(
-            "{}",
-            text::clean(
-                complaint
-                    .lines()
-                    .rfind(|line| !line.trim().is_empty())
-                    .unwrap_or("the connection ended"),
-                200
-            )
-        )
+        Err(output.why_it_ended(&mut ssh).await)
     }
 
     /// What the host prints for `usage --json`, without its login banner.
@@ -223,16 +177,74 @@ impl Destination {
         let said = program::output(&mut self.run(&script), Duration::from_secs(10))
             .await
             .map_err(|error| anyhow!("on {}: {error:#}", self.host))?;
-        Ok(format!(
-            "On {}: {}",
-            self.host,
-            text::clean(
-                String::from_utf8_lossy(&said)
-                    .lines()
-                    .last()
-                    .unwrap_or("focused."),
-                200
-            )
+        let said = String::from_utf8_lossy(&said);
+        let last_line = said.lines().last().unwrap_or("focused.");
+        Ok(format!("On {}: {}", self.host, text::clean(last_line, 200)))
+    }
+}
+
+/// The two output streams of a running `ssh`.
+struct SshOutput {
+    stdout: BufReader<ChildStdout>,
+    stderr: ChildStderr,
+    is_stderr_open: bool,
+    /// The end of what was written to `stderr`.
+    last_errors: Vec<u8>,
+}
+
+impl SshOutput {
+    fn take_from(ssh: &mut Child) -> Result<Self> {
+        Ok(Self {
+            stdout: BufReader::new(ssh.stdout.take().context("no output")?),
+            stderr: ssh.stderr.take().context("no output")?,
+            is_stderr_open: true,
+            last_errors: Vec::new(),
+        })
+    }
+
+    /// `None` at the end. An overlong line is cut just past the limit, for the caller to refuse.
+    async fn next_line(&mut self, deadline: Instant) -> Result<Option<Vec<u8>>> {
+        let mut line = Vec::new();
+        let mut chunk = [0; STDERR_CHUNK];
+        loop {
+            let room = (LONGEST_REPLY + 1).saturating_sub(line.len());
+            let mut bounded = (&mut self.stdout).take(room as u64);
+            tokio::select! {
+                read = timeout_at(deadline, bounded.read_until(b'\n', &mut line)) => {
+                    read.ok().context("it stopped answering")??;
+                    return Ok((!line.is_empty()).then_some(line));
+                }
+                read = self.stderr.read(&mut chunk), if self.is_stderr_open => {
+                    self.keep_errors(&chunk[..read.unwrap_or(0)]);
+                    ensure!(Instant::now() < deadline, "it stopped answering");
+                }
+            }
+        }
+    }
+
+    fn keep_errors(&mut self, chunk: &[u8]) {
+        self.is_stderr_open = !chunk.is_empty();
+        let excess = self.last_errors.len().saturating_sub(STDERR_CHUNK);
+        self.last_errors.drain(..excess);
+        self.last_errors.extend(chunk);
+    }
+
+    async fn why_it_ended(mut self, ssh: &mut Child) -> Error {
+        let exit = async {
+            let mut rest = self.stderr.take(4096);
+            rest.read_to_end(&mut self.last_errors).await.ok();
+            ssh.wait().await
+        };
+        if let Ok(Ok(status)) = timeout(Duration::from_secs(1), exit).await
+            && status.code() == Some(NOT_FOUND)
+        {
+            return anyhow!("neither codex-discord-presence nor codexbar works there");
+        }
+        let errors = String::from_utf8_lossy(&self.last_errors);
+        let last_line = errors.lines().rfind(|line| !line.trim().is_empty());
+        Error::msg(text::clean(
+            last_line.unwrap_or("the connection ended"),
+            200,
         ))
     }
 }

@@ -1,204 +1,121 @@
-//! Picks the replies out of what a host prints, and trusts nothing in them.
+//! Picks the replies out of what a host prints.
 
 use anyhow::{Result, ensure};
-use jiff::{SignedDuration, Timestamp};
 use kit::compat::wire::Row;
-use kit::text;
-use plugins_api::{
-    Bucket, Claim, Folder, Kind, Ledger, Liveness, Process, Progress, Tier, Witness,
-};
+use plugins_api::Claim;
+use serde_json::Deserializer;
 use serde_json::value::RawValue;
+
+use super::claim::{Origin, Titles};
 
 /// Our script prints this first, with the host's clock and home folder.
 pub const GREETING: &str = "@codex-discord-presence";
 pub const LONGEST_REPLY: usize = 1 << 20;
 const MOST_ROWS: usize = 256;
-/// A smaller difference is the time that the greeting took to arrive.
-const LEAST_SKEW: SignedDuration = SignedDuration::from_secs(3);
 
 pub struct Replies {
-    host: String,
-    titles: bool,
-    /// What to add to the host's times.
-    skew: SignedDuration,
-    home: Option<String>,
-    /// An array that goes on over several lines.
-    open: Vec<u8>,
-    /// Bytes since the last reply: banners, errors and `open`.
-    unanswered: usize,
+    origin: Origin,
+    /// The start of an array that goes on over several lines.
+    unfinished: Vec<u8>,
+    /// This counts banners and errors too.
+    bytes_since_reply: usize,
 }
 
 impl Replies {
-    pub fn new(host: &str, titles: bool) -> Self {
+    pub fn new(host: &str, titles: Titles) -> Self {
         Self {
-            host: host.into(),
-            titles,
-            skew: SignedDuration::ZERO,
-            home: None,
-            open: Vec::new(),
-            unanswered: 0,
+            origin: Origin::new(host, titles),
+            unfinished: Vec::new(),
+            bytes_since_reply: 0,
         }
     }
 
-    /// Takes one line, and gives the sessions if it completes a reply.
-    pub fn take_in(&mut self, line: &[u8]) -> Result<Option<Vec<Claim>>> {
-        self.unanswered += line.len();
+    /// Gives the sessions if the line completes a reply.
+    pub fn read_line(&mut self, line: &[u8]) -> Result<Option<Vec<Claim>>> {
+        self.bytes_since_reply += line.len();
         ensure!(
-            self.unanswered <= LONGEST_REPLY,
+            self.bytes_since_reply <= LONGEST_REPLY,
             "its reply is larger than 1 MiB"
         );
         if let Some(greeting) = line.strip_prefix(GREETING.as_bytes()) {
-            self.greet(String::from_utf8_lossy(greeting).trim());
-            return Ok(None);
-        } else if line.starts_with(b"[") {
-            self.open.clear();
-        } else if self.open.is_empty() {
+            self.origin
+                .read_greeting(String::from_utf8_lossy(greeting).trim());
+            self.unfinished.clear();
             return Ok(None);
         }
-        self.open.extend(line);
-        if !matches!(line.first(), Some(b'[' | b']')) {
+        let opens_array = line.starts_with(b"[");
+        if opens_array {
+            self.unfinished.clear();
+        } else if self.unfinished.is_empty() {
             return Ok(None);
         }
-        let (mut last, mut unfinished) = (None, false);
-        for array in serde_json::Deserializer::from_slice(&self.open).into_iter::<Vec<&RawValue>>()
-        {
-            let Ok(array) =
-                array.inspect_err(|error| unfinished = error.is_eof() && line[0] == b'[')
-            else {
-                break;
-            };
-            // One bad row costs itself. An array with no good row is an error, such as CodexBar prints.
-            let rows: Vec<Row> = array
-                .iter()
-                .take(MOST_ROWS)
-                .filter_map(|row| serde_json::from_str(row.get()).ok())
-                .collect();
-            if !rows.is_empty() || array.is_empty() {
-                last = Some(rows);
-            }
+        self.unfinished.extend(line);
+        if !opens_array && !line.starts_with(b"]") {
+            return Ok(None);
         }
-        if !unfinished {
-            self.open.clear();
+        let parsed = parse_arrays(&self.unfinished, &self.origin.host);
+        if !(opens_array && parsed.is_cut_short) {
+            self.unfinished.clear();
         }
-        self.unanswered *= usize::from(last.is_none());
-        Ok(last.map(|rows| {
+        let Some(rows) = parsed.last_reply else {
+            return Ok(None);
+        };
+        self.bytes_since_reply = 0;
+        Ok(Some(
             rows.into_iter()
-                .map(|row| self.claim(row))
-                .filter(|claim| !claim.id.is_empty())
-                .collect()
-        }))
-    }
-
-    fn greet(&mut self, greeting: &str) {
-        let (clock, home) = greeting.split_once(' ').unwrap_or((greeting, ""));
-        let clock = clock
-            .parse()
-            .ok()
-            .and_then(|seconds| Timestamp::from_second(seconds).ok());
-        self.skew = clock
-            .map(|clock| Timestamp::now().duration_since(clock))
-            .filter(|skew| skew.abs() >= LEAST_SKEW)
-            .unwrap_or_default();
-        self.home = Some(text::line(home)).filter(|home| !home.is_empty());
-        self.open.clear();
-    }
-
-    fn claim(&self, row: Row) -> Claim {
-        let (provider, surface, mut activity) = (row.agent(), row.surface(), row.activity());
-        let more = row.more;
-        let name = |text: Option<String>| {
-            text.as_deref()
-                .map(text::name)
-                .filter(|text| !text.is_empty())
-        };
-        let time = |time: Option<Timestamp>| time?.checked_add(self.skew).ok();
-        let needs_you = more.needs_you == Some(true);
-        activity.target = name(activity.target);
-        if needs_you && activity.kind != Kind::Approval {
-            activity = Kind::Waiting.into();
-        }
-        let last_activity = time(more.last_activity_at);
-        let at = time(more.activity_since)
-            .or(last_activity)
-            .or(time(more.started_at))
-            .unwrap_or_default();
-        let bare = |path| Folder {
-            path,
-            ..Folder::default()
-        };
-        let folder = more.folder.or(more.cwd.map(bare)).map(|folder| Folder {
-            path: text::line(&folder.path),
-            aliases: folder
-                .aliases
-                .iter()
-                .take(8)
-                .map(|alias| text::line(alias))
+                .filter_map(|row| self.origin.claim(row))
                 .collect(),
-            home: self.home.clone(),
-            branch: name(folder.branch),
-            repository: folder.repository.as_deref().map(text::line),
-            checkout: folder.checkout.as_deref().map(text::line),
-            ..folder
-        });
-        // The host has priced its responses; the sums cannot be priced again.
-        let bucket = |usage: plugins_api::ModelUsage| Bucket {
-            model: name(usage.model),
-            sum: plugins_api::Response {
-                tier: Tier::Other,
-                tokens: usage.tokens,
-                recorded: usage.cost,
-                ..Default::default()
-            },
-            ..Bucket::default()
+        ))
+    }
+}
+
+#[derive(Default)]
+struct Parsed {
+    last_reply: Option<Vec<Row>>,
+    /// The text ends inside an array.
+    is_cut_short: bool,
+}
+
+fn parse_arrays(text: &[u8], host: &str) -> Parsed {
+    let mut parsed = Parsed::default();
+    for array in Deserializer::from_slice(text).into_iter::<Vec<&RawValue>>() {
+        let array = match array {
+            Ok(array) => array,
+            Err(error) => {
+                parsed.is_cut_short = error.is_eof();
+                break;
+            }
         };
-        Claim {
-            id: text::name(&row.id),
-            provider,
-            host: Some(self.host.clone()),
-            offers: vec![plugins_api::ActionKind::Focus],
-            surface,
-            folder,
-            title: more
-                .session_name
-                .filter(|_| self.titles)
-                .map(|title| text::clean(&title, 64)),
-            transcript: more
-                .transcript_path
-                .filter(|_| self.titles)
-                .map(|path| text::line(&path)),
-            model: name(more.model),
-            effort: name(more.effort),
-            fast: more.fast,
-            started_at: time(more.started_at),
-            last_activity,
-            liveness: Liveness::Live,
-            process: more.pid.map_or(Process::Elsewhere, Process::Terminal),
-            progress: vec![Progress {
-                asking: needs_you && activity.kind == Kind::Waiting,
-                ..Progress::new(Witness::Files, activity, at)
-            }],
-            subagents: more.subagents.unwrap_or(0),
-            usage: more
-                .models
-                .map(|models| Ledger(models.into_iter().take(64).map(bucket).collect())),
-            context: more.context,
-            verdict: more.verdict,
-            ..Claim::default()
+        // One bad row costs only itself.
+        let first_rows = array.iter().take(MOST_ROWS);
+        let rows: Vec<Row> = first_rows
+            .filter_map(|row| serde_json::from_str(row.get()).ok())
+            .collect();
+        let left_out = array.len() - rows.len();
+        if left_out > 0 {
+            log::debug!("ssh: {host}: {left_out} rows are not listed: malformed, or too many");
+        }
+        // An array with no good row is an error, such as CodexBar prints.
+        if !rows.is_empty() || array.is_empty() {
+            parsed.last_reply = Some(rows);
         }
     }
+    parsed
 }
 
 #[cfg(test)]
 mod tests {
+    use jiff::Timestamp;
+
     use super::*;
 
     const ROW: &str = r#"{"id":"a\u001b[2J","provider":"pi","dialect":"omp","source":"cli","state":"active","host":"x","sessionName":"Secret","lastActivityAt":"2001-09-09T01:46:30Z"}"#;
 
     fn replies(output: &[u8]) -> Vec<Vec<Claim>> {
-        let mut replies = Replies::new("build", false);
+        let mut replies = Replies::new("build", Titles::Dropped);
         output
             .split_inclusive(|&byte| byte == b'\n')
-            .filter_map(|line| replies.take_in(line).unwrap())
+            .filter_map(|line| replies.read_line(line).unwrap())
             .collect()
     }
 

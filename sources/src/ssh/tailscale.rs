@@ -15,43 +15,34 @@ const PLACES: [&str; 4] = [
 const MOST_PEERS: usize = 64;
 
 pub async fn peers() -> Result<Vec<String>> {
-    let mut status = program::quiet(
-        PLACES
-            .iter()
-            .find_map(|place| which::which(place).ok())
-            .context("tailscale is not installed")?,
-    );
+    let installed = PLACES.iter().find_map(|place| which::which(place).ok());
+    let mut command = program::quiet(installed.context("tailscale is not installed")?);
     // Without TERM, the macOS app opens its window instead of answering.
-    status.args(["status", "--json"]).env("TERM", "dumb");
-    let status: Value =
-        serde_json::from_slice(&program::output(&mut status, Duration::from_secs(5)).await?)
-            .context("tailscale's status")?;
+    command.args(["status", "--json"]).env("TERM", "dumb");
+    let output = program::output(&mut command, Duration::from_secs(5)).await?;
+    let status: Value = serde_json::from_slice(&output).context("tailscale's status")?;
+    let state = status["BackendState"].as_str();
     ensure!(
-        status["BackendState"]
-            .as_str()
-            .is_none_or(|state| state == "Running"),
+        matches!(state, None | Some("Running")),
         "tailscale is not running"
     );
-    let name = |node: &Value| {
-        node["DNSName"]
-            .as_str()?
-            .split('.')
-            .next()
-            .filter(|name| !name.is_empty())
-            .map(String::from)
+    let peers: Vec<&Value> = match &status["Peer"] {
+        Value::Array(peers) => peers.iter().collect(),
+        Value::Object(peers) => peers.values().collect(),
+        _ => Vec::new(),
     };
-    let listed = &status["Peer"];
-    let peers = listed.as_array().into_iter().flatten().chain(
-        listed
-            .as_object()
-            .into_iter()
-            .flat_map(|peers| peers.values()),
-    );
-    let online = peers
-        .filter(|peer| peer["Online"] == true && (peer["OS"] == "linux" || peer["OS"] == "macOS"));
-    Ok(online
-        .filter_map(name)
-        .filter(|peer| Some(peer) != name(&status["Self"]).as_ref())
+    let own_name = short_name(&status["Self"]);
+    Ok(peers
+        .into_iter()
+        .filter(|peer| peer["Online"] == true && (peer["OS"] == "linux" || peer["OS"] == "macOS"))
+        .filter_map(short_name)
+        .filter(|name| Some(*name) != own_name)
         .take(MOST_PEERS)
+        .map(String::from)
         .collect())
+}
+
+fn short_name(node: &Value) -> Option<&str> {
+    let name = node["DNSName"].as_str()?.split('.').next()?;
+    (!name.is_empty()).then_some(name)
 }
