@@ -6,9 +6,10 @@ use anyhow::Result;
 use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
 use plugins_api::{
-    AccountClaim, AccountId, Action, ActionKind, Activity, AgentId, Approval, Claim, ContextUse,
-    Detail, Event, Folder, GLOBAL_LIMIT, Kind, Ledger, Limits, Liveness, PlanSignal, Progress,
-    Reach, Report, Response, Scope, Source, SourcePlugin, Surface, Tokens, Window, Witness,
+    AccountClaim, AccountId, Action, ActionKind, Activity, AgentId, Approval, Claim, Context,
+    ContextUse, Detail, Event, Folder, GLOBAL_LIMIT, Kind, Ledger, Limits, Liveness, PlanSignal,
+    Progress, Reach, Report, Response, Scope, Source, SourcePlugin, Surface, Tokens, Window,
+    Witness,
 };
 use tokio::time::{Instant, sleep_until};
 
@@ -28,81 +29,166 @@ const SCRIPT: [&str; 7] = [
     r#"await tools.exec_command({cmd: "cargo clippy --all-targets"})"#,
     r#"await tools.exec_command({cmd: "git diff --stat"})"#,
 ];
-/// The play opens on the edit.
+/// The first step shown is the edit.
 const OPENING_STEP: u64 = 3;
 
 inventory::submit! {
-    SourcePlugin::new("demo", "The sessions of `--demo`", |_| {
-        Ok(Box::new(Demo { began: Timestamp::now(), next: Instant::now() + STEP, step: OPENING_STEP, answered: None }))
-    })
-    .reach(Reach::Demo)
+    SourcePlugin::new("demo", "The sessions of `--demo`", create).reach(Reach::Demo)
+}
+
+fn create(_: &Context) -> Result<Box<dyn Source>> {
+    Ok(Box::new(Demo {
+        began: Timestamp::now(),
+        next_step_at: Instant::now() + STEP,
+        step: OPENING_STEP,
+        answered: None,
+    }))
 }
 
 struct Demo {
     began: Timestamp,
-    next: Instant,
+    next_step_at: Instant,
     step: u64,
+    /// When the user answered the approval.
     answered: Option<Timestamp>,
 }
 
+/// What tells one made-up session from another.
+struct Sample {
+    provider: AgentId,
+    project: &'static str,
+    model: &'static str,
+    responses: u64,
+    activity: Activity,
+    since: Timestamp,
+}
+
 impl Demo {
+    /// The time so many seconds after the demo began.
     fn at(&self, seconds: i64) -> Timestamp {
         self.began + SignedDuration::from_secs(seconds)
     }
 
-    /// A session of so many responses, doing something since some time.
-    fn session(
-        &self,
-        provider: AgentId,
-        project: &str,
-        model: &str,
-        responses: u64,
-        activity: Activity,
-        since: Timestamp,
-    ) -> Claim {
-        let mut usage = Ledger::default();
-        let input = |response: u64| 14_000 + response % 80 * 2_300;
-        for response in 0..responses {
-            let tokens = Tokens::new(
-                input(response),
-                input(response) - 2_900,
-                0,
-                240 + response % 5 * 110,
-                0,
-            );
-            usage.record(
-                Some(model),
-                self.began,
-                Response {
-                    tokens,
-                    ..Response::default()
-                },
-            );
+    fn time_of(&self, step: u64) -> Timestamp {
+        let steps_played = step as i64 - OPENING_STEP as i64;
+        self.at(steps_played * STEP.as_secs() as i64)
+    }
+
+    fn working_session(&self) -> Claim {
+        let mut thread = Thread::default();
+        for step in self.step.saturating_sub(SCRIPT.len() as u64)..=self.step {
+            thread.apply(Event::CallsDropped);
+            let source = SCRIPT[step as usize % SCRIPT.len()];
+            if !source.is_empty()
+                && let Call::Does(activity) = script::direct("exec", source)
+            {
+                thread.apply(Event::CallBegan("", activity, self.time_of(step)));
+            }
         }
+        let activity = thread.turn.progress().map(|progress| progress.activity);
+        let claim = self.claim(Sample {
+            provider: codex::ID,
+            project: "shop",
+            model: MODEL,
+            responses: 4 + self.step,
+            activity: activity.unwrap_or_default(),
+            since: self.time_of(self.step),
+        });
         Claim {
-            id: format!("demo-{project}"),
-            account: Some(account_of(&provider)),
+            effort: Some("high".into()),
+            subagents: 2,
+            recent: thread.turn.recent(),
+            ..claim
+        }
+    }
+
+    fn asking_session(&self) -> Claim {
+        let activity = match self.answered {
+            Some(_) => Kind::Waiting.into(),
+            None => Kind::Approval.on(Some("command".into())),
+        };
+        self.claim(Sample {
+            provider: codex::ID,
+            project: "billing",
+            model: "gpt-6.2-sol",
+            responses: 26,
+            activity,
+            since: self.answered.unwrap_or(self.at(-125)),
+        })
+    }
+
+    fn remote_session(&self) -> Claim {
+        let claim = self.claim(Sample {
+            provider: AgentId::new("claude"),
+            project: "api",
+            model: "claude-opus-5-6",
+            responses: 43,
+            activity: Kind::Waiting.into(),
+            since: self.at(-850),
+        });
+        Claim {
+            host: Some("build".into()),
+            ..claim
+        }
+    }
+
+    fn claim(&self, sample: Sample) -> Claim {
+        let mut usage = Ledger::default();
+        for index in 0..sample.responses {
+            usage.record(Some(sample.model), self.began, response(index));
+        }
+        let context_tokens = input_tokens(sample.responses);
+        Claim {
+            id: format!("demo-{}", sample.project),
+            account: Some(account_of(&sample.provider)),
             offers: vec![
                 ActionKind::Focus,
                 ActionKind::Answer,
                 ActionKind::Steer,
                 ActionKind::Interrupt,
             ],
-            provider,
+            provider: sample.provider,
             surface: Some(Surface::Cli),
             folder: Some(Folder {
-                path: format!("/demo/{project}"),
+                path: format!("/demo/{}", sample.project),
                 branch: Some("main".into()),
                 ..Folder::default()
             }),
-            model: Some(model.into()),
+            model: Some(sample.model.into()),
             started_at: Some(self.at(-2530)),
-            last_activity: Some(since),
+            last_activity: Some(sample.since),
             liveness: Liveness::Live,
-            progress: vec![Progress::new(Witness::Files, activity, since)],
+            progress: vec![Progress::new(Witness::Files, sample.activity, sample.since)],
             usage: Some(usage),
-            context: Some(ContextUse::new(input(responses), Some(258_400), 0)),
+            context: Some(ContextUse::new(context_tokens, Some(258_400), 0)),
             ..Claim::default()
+        }
+    }
+
+    fn account(&self) -> AccountClaim {
+        let observed_at = self.time_of(self.step);
+        let window = |minutes, left_percent, resets_in| Window {
+            minutes,
+            left_percent,
+            resets_at: Some(self.at(resets_in)),
+        };
+        AccountClaim {
+            id: account_of(&codex::ID),
+            provider: codex::ID,
+            fast_by_default: false,
+            limits: vec![Limits {
+                limit_id: GLOBAL_LIMIT.into(),
+                limit_name: None,
+                scope: Scope::Global,
+                observed_at,
+                windows: vec![window(300, 88, 9_000), window(10_080, 66, 300_000)],
+                credits: None,
+            }],
+            plan: Some(PlanSignal {
+                id: "pro".into(),
+                scope: Scope::Global,
+                observed_at,
+            }),
         }
     }
 }
@@ -110,109 +196,23 @@ impl Demo {
 #[async_trait(?Send)]
 impl Source for Demo {
     async fn read(&mut self) -> Result<Report> {
-        let time_of =
-            |step: u64| self.at((step as i64 - OPENING_STEP as i64) * STEP.as_secs() as i64);
-        let mut thread = Thread::default();
-        for step in self.step.saturating_sub(SCRIPT.len() as u64)..=self.step {
-            thread.apply(Event::CallsDropped);
-            let source = SCRIPT[step as usize % SCRIPT.len()];
-            if let Some(Call::Does(activity)) =
-                (!source.is_empty()).then(|| script::direct("exec", source))
-            {
-                thread.apply(Event::CallBegan("", activity, time_of(step)));
-            }
+        let asking = self.asking_session();
+        let mut approvals = Vec::new();
+        if self.answered.is_none() {
+            approvals.push(approval(&asking));
         }
-        let now = time_of(self.step);
-        let doing = thread
-            .turn
-            .progress()
-            .map(|progress| progress.activity)
-            .unwrap_or_default();
-        let shop = self.session(codex::ID, "shop", MODEL, 4 + self.step, doing, now);
-        let (waits, since) = self.answered.map_or(
-            (Kind::Approval.on(Some("command".into())), self.at(-125)),
-            |at| (Kind::Waiting.into(), at),
-        );
-        let billing = self.session(codex::ID, "billing", "gpt-6.2-sol", 26, waits, since);
-        let api = self.session(
-            AgentId::new("claude"),
-            "api",
-            "claude-opus-5-6",
-            43,
-            Kind::Waiting.into(),
-            self.at(-850),
-        );
-
-        let details = [
-            ("command", "npm install stripe"),
-            ("in folder", "/demo/billing"),
-            ("reason", "The sandbox has no network."),
-        ];
-        let details = details
-            .map(|(label, text)| Detail {
-                label: label.into(),
-                text: text.into(),
-            })
-            .to_vec();
-        let approval = Approval {
-            id: "demo".into(),
-            provider: codex::ID,
-            session_id: billing.id.clone(),
-            kind: "command".into(),
-            details,
-            read_only: None,
-        };
-        let window = |minutes, left_percent, resets_in| Window {
-            minutes,
-            left_percent,
-            resets_at: Some(self.at(resets_in)),
-        };
-        let windows = vec![window(300, 88, 9_000), window(10_080, 66, 300_000)];
         Ok(Report {
-            sessions: vec![
-                Claim {
-                    effort: Some("high".into()),
-                    subagents: 2,
-                    recent: thread.turn.recent(),
-                    ..shop
-                },
-                billing,
-                Claim {
-                    host: Some("build".into()),
-                    ..api
-                },
-            ],
-            accounts: vec![AccountClaim {
-                id: account_of(&codex::ID),
-                provider: codex::ID,
-                fast_by_default: false,
-                limits: vec![Limits {
-                    limit_id: GLOBAL_LIMIT.into(),
-                    limit_name: None,
-                    scope: Scope::Global,
-                    observed_at: now,
-                    windows,
-                    credits: None,
-                }],
-                plan: Some(PlanSignal {
-                    id: "pro".into(),
-                    scope: Scope::Global,
-                    observed_at: now,
-                }),
-            }],
-            approvals: self
-                .answered
-                .is_none()
-                .then_some(approval)
-                .into_iter()
-                .collect(),
+            sessions: vec![self.working_session(), asking, self.remote_session()],
+            accounts: vec![self.account()],
+            approvals,
             ..Report::default()
         })
     }
 
     async fn changed(&mut self) -> Result<()> {
-        sleep_until(self.next).await;
-        (self.step, self.next) = (self.step + 1, self.next + STEP);
+        sleep_until(self.next_step_at).await;
+        self.step += 1;
+        self.next_step_at += STEP;
         Ok(())
     }
 
@@ -226,4 +226,38 @@ impl Source for Demo {
 
 fn account_of(agent: &AgentId) -> AccountId {
     AccountId::new(agent, "/demo".as_ref())
+}
+
+/// The context grows with each response, and is compacted after every 80.
+fn input_tokens(index: u64) -> u64 {
+    14_000 + index % 80 * 2_300
+}
+
+fn response(index: u64) -> Response {
+    let input = input_tokens(index);
+    let cached = input - 2_900;
+    let output = 240 + index % 5 * 110;
+    Response {
+        tokens: Tokens::new(input, cached, 0, output, 0),
+        ..Response::default()
+    }
+}
+
+fn approval(session: &Claim) -> Approval {
+    let detail = |label: &str, text: &str| Detail {
+        label: label.into(),
+        text: text.into(),
+    };
+    Approval {
+        id: "demo".into(),
+        provider: codex::ID,
+        session_id: session.id.clone(),
+        kind: "command".into(),
+        details: vec![
+            detail("command", "npm install stripe"),
+            detail("in folder", "/demo/billing"),
+            detail("reason", "The sandbox has no network."),
+        ],
+        read_only: None,
+    }
 }
