@@ -13,33 +13,10 @@ end run";
 
 pub async fn raise(lineage: &[ProcessInfo], project: Option<&str>) -> Result<()> {
     // An editor's helpers are bundles inside its own, so the outermost is taken.
-    let bundle = |process: &ProcessInfo| {
-        Some(format!(
-            "{}.app",
-            process
-                .executable
-                .as_ref()?
-                .to_str()?
-                .split_once(".app/")?
-                .0
-        ))
-    };
-    let by_terminal = async || {
-        // Terminal and iTerm2 start shells through `login`, which is root's, so our walk up the parents ends there.
-        let mut pid = lineage.last()?.parent.to_string();
-        for _ in 0..4 {
-            let row = run("ps", &["-o", "ppid=,comm=", "-p", &pid]).await.ok()?;
-            let (parent, path) = row.trim().split_once(' ')?;
-            if let Some((name, _)) = path.trim().split_once(".app/") {
-                return Some(format!("{name}.app"));
-            }
-            pid = parent.into();
-        }
-        None
-    };
-    let application = match lineage.iter().rev().find_map(bundle) {
+    let bundle_of = |process: &ProcessInfo| bundle(process.executable.as_ref()?.to_str()?);
+    let application = match lineage.iter().rev().find_map(bundle_of) {
         Some(application) => application,
-        None => by_terminal()
+        None => bundle_above_login(lineage)
             .await
             .context("it does not run under an application")?,
     };
@@ -48,4 +25,24 @@ pub async fn raise(lineage: &[ProcessInfo], project: Option<&str>) -> Result<()>
         run("osascript", &["-e", RAISE, "--", project]).await.ok();
     }
     Ok(())
+}
+
+/// The outermost `.app` folder that holds an executable.
+fn bundle(executable: &str) -> Option<String> {
+    let (stem, _) = executable.split_once(".app/")?;
+    Some(format!("{stem}.app"))
+}
+
+/// Terminal and iTerm2 start shells through `login`, which is root's, so `lineage` ends there. `ps` sees further.
+async fn bundle_above_login(lineage: &[ProcessInfo]) -> Option<String> {
+    let mut pid = lineage.last()?.parent.to_string();
+    for _ in 0..4 {
+        let row = run("ps", &["-o", "ppid=,comm=", "-p", &pid]).await.ok()?;
+        let (parent, executable) = row.trim().split_once(' ')?;
+        if let Some(application) = bundle(executable.trim()) {
+            return Some(application);
+        }
+        pid = parent.into();
+    }
+    None
 }

@@ -5,6 +5,8 @@
 #[cfg_attr(windows, path = "windows.rs")]
 mod desktop;
 mod tmux;
+#[cfg(not(target_os = "macos"))]
+mod window;
 
 use anyhow::{Result, bail, ensure};
 use kit::process::Table;
@@ -25,55 +27,20 @@ pub async fn act(action: &Action, table: &mut Table) -> Result<String> {
 
 /// `lineage` is the process and its parents.
 pub async fn focus(lineage: &[ProcessInfo], project: Option<&str>) -> Result<String> {
-    let Some((pane, client)) = tmux::select(lineage).await? else {
-        return desktop::raise(lineage, project)
-            .await
-            .map(|()| "Brought its window to the front.".into());
+    let Some(pane) = tmux::select(lineage).await? else {
+        desktop::raise(lineage, project).await?;
+        return Ok("Brought its window to the front.".into());
     };
+    let selected = format!("Selected tmux pane {}", pane.id);
     // The parents end at the tmux server, so the window is that of a client.
-    let Some(client) = client else {
-        return Ok(format!(
-            "Selected tmux pane {pane}; no client is attached to show it."
-        ));
+    let Some(client) = pane.client_pid else {
+        return Ok(format!("{selected}; no client is attached to show it."));
     };
-    Ok(
-        match desktop::raise(&Table::new(None).lineage(client), project).await {
-            Ok(()) => format!("Selected tmux pane {pane}, and brought its window to the front."),
-            Err(error) => {
-                format!("Selected tmux pane {pane}. Its window stays where it is: {error}.")
-            }
-        },
-    )
-}
-
-#[cfg(not(target_os = "macos"))]
-struct Window<Id> {
-    id: Id,
-    pid: u32,
-    title: String,
-}
-
-/// One terminal process often owns many windows, so a title with the project's name breaks the tie.
-#[cfg(not(target_os = "macos"))]
-fn choose<Id>(
-    windows: Vec<Window<Id>>,
-    lineage: &[ProcessInfo],
-    project: Option<&str>,
-) -> Result<Id> {
-    let owned = windows.into_iter().filter_map(|window| {
-        Some((
-            lineage
-                .iter()
-                .position(|process| process.pid == window.pid)?,
-            window,
-        ))
-    });
-    let best = owned.min_by_key(|(distance, window)| {
-        (
-            *distance,
-            !project.is_some_and(|project| window.title.contains(project)),
-        )
-    });
-    best.map(|(_, window)| window.id)
-        .ok_or_else(|| anyhow::anyhow!("no window on this desktop belongs to it or to its parents"))
+    let client_lineage = Table::new(None).lineage(client);
+    match desktop::raise(&client_lineage, project).await {
+        Ok(()) => Ok(format!("{selected}, and brought its window to the front.")),
+        Err(error) => Ok(format!(
+            "{selected}. Its window stays where it is: {error}."
+        )),
+    }
 }

@@ -6,61 +6,80 @@ use anyhow::{Result, bail};
 use kit::{files, program};
 use plugins_api::{ProcessInfo, variable};
 
-/// The pane, and the pid of a client that now shows it. `None` for a process outside tmux.
-pub async fn select(lineage: &[ProcessInfo]) -> Result<Option<(String, Option<u32>)>> {
-    let is_tmux = |process: &&ProcessInfo| {
-        process
-            .executable
-            .as_ref()
-            .and_then(|path| path.file_name()?.to_str())
-            .is_some_and(|name| name.starts_with("tmux"))
-    };
-    let Some(server) = lineage.iter().find(is_tmux) else {
+pub struct SelectedPane {
+    pub id: String,
+    /// A client that now shows the pane.
+    pub client_pid: Option<u32>,
+}
+
+/// `None` for a process outside tmux.
+pub async fn select(lineage: &[ProcessInfo]) -> Result<Option<SelectedPane>> {
+    let Some(server) = lineage.iter().find(|process| is_tmux(process)) else {
         return Ok(None);
     };
+    let is_in_lineage = |pid: &str| lineage.iter().any(|process| process.pid.to_string() == pid);
     for socket in sockets(server) {
-        let socket = socket.to_string_lossy();
-        let tmux = async |arguments: &[&str]| {
-            program::run("tmux", &[&["-S", &socket], arguments].concat()).await
-        };
-        let Ok(panes) = tmux(&[
-            "list-panes",
-            "-a",
-            "-F",
-            "#{pane_pid} #{pane_id} #{session_id}",
-        ])
-        .await
-        else {
+        let format = "#{pane_pid} #{pane_id} #{session_id}";
+        let Ok(panes) = tmux(&socket, &["list-panes", "-a", "-F", format]).await else {
             continue;
         };
-        let is_ours = |[pid, ..]: &[&str; 3]| {
-            lineage
-                .iter()
-                .any(|process| process.pid.to_string() == *pid)
-        };
-        let Some([_, pane, session]) = rows(&panes).find(is_ours) else {
+        let Some([_, pane, session]) = rows(&panes).find(|[pid, _, _]| is_in_lineage(pid)) else {
             continue;
         };
-        tmux(&["select-window", "-t", pane, ";", "select-pane", "-t", pane]).await?;
-        let clients = tmux(&[
-            "list-clients",
-            "-F",
-            "#{session_id} #{client_activity} #{client_pid} #{client_name}",
-        ])
+        tmux(
+            &socket,
+            &["select-window", "-t", pane, ";", "select-pane", "-t", pane],
+        )
         .await?;
-        let client = rows(&clients)
-            .max_by_key(|[attached_to, activity, _, _]| (*attached_to == session, *activity));
-        if let Some([_, _, _, name]) = client.filter(|[attached_to, ..]| *attached_to != session) {
-            tmux(&["switch-client", "-c", name, "-t", session]).await?;
-        }
-        return Ok(Some((
-            pane.into(),
-            client.and_then(|[_, _, pid, _]| pid.parse().ok()),
-        )));
+        return Ok(Some(SelectedPane {
+            id: pane.into(),
+            client_pid: show_session(&socket, session).await?,
+        }));
     }
     bail!("it runs in tmux, but that server's socket was not found")
 }
 
+fn is_tmux(process: &ProcessInfo) -> bool {
+    let name = process
+        .executable
+        .as_ref()
+        .and_then(|path| path.file_name()?.to_str());
+    name.is_some_and(|name| name.starts_with("tmux"))
+}
+
+async fn tmux(socket: &Path, arguments: &[&str]) -> Result<String> {
+    let socket = socket.to_string_lossy();
+    program::run("tmux", &[&["-S", &socket], arguments].concat()).await
+}
+
+struct Client<'a> {
+    session: &'a str,
+    last_active: &'a str,
+    pid: &'a str,
+    name: &'a str,
+}
+
+/// Returns the pid of a client that shows the session. If none does, the last one used is switched to it.
+async fn show_session(socket: &Path, session: &str) -> Result<Option<u32>> {
+    let format = "#{session_id} #{client_activity} #{client_pid} #{client_name}";
+    let listing = tmux(socket, &["list-clients", "-F", format]).await?;
+    let clients = rows(&listing).map(|[session, last_active, pid, name]| Client {
+        session,
+        last_active,
+        pid,
+        name,
+    });
+    let Some(client) = clients.max_by_key(|client| (client.session == session, client.last_active))
+    else {
+        return Ok(None);
+    };
+    if client.session != session {
+        tmux(socket, &["switch-client", "-c", client.name, "-t", session]).await?;
+    }
+    Ok(client.pid.parse().ok())
+}
+
+/// The lines that have `N` fields. The last field may hold spaces.
 fn rows<const N: usize>(output: &str) -> impl Iterator<Item = [&str; N]> {
     output
         .lines()

@@ -10,10 +10,11 @@ use windows_sys::Win32::UI::WindowsAndMessaging::{
     SetForegroundWindow, ShowWindow,
 };
 
-use super::{Window, choose};
+use super::window::{Window, choose};
 
 unsafe extern "system" fn collect(id: HWND, list: LPARAM) -> i32 {
-    let (mut pid, mut title) = (0, [0; 256]);
+    let mut pid = 0;
+    let mut title = [0; 256];
     // SAFETY: `list` is the vector that `raise` lends for this enumeration, and the buffers have the stated sizes.
     unsafe {
         let length = GetWindowTextW(id, title.as_mut_ptr(), title.len() as i32).max(0) as usize;
@@ -41,14 +42,11 @@ pub async fn raise(lineage: &[ProcessInfo], project: Option<&str>) -> Result<()>
             .and_then(|path| path.file_name())
             .is_some_and(|name| name.eq_ignore_ascii_case("explorer.exe"))
     };
-    let window = choose(
-        windows,
-        &lineage[..lineage
-            .iter()
-            .position(is_explorer)
-            .unwrap_or(lineage.len())],
-        project,
-    )?;
+    let end = lineage
+        .iter()
+        .position(is_explorer)
+        .unwrap_or(lineage.len());
+    let window = choose(windows, &lineage[..end], project)?;
     // SAFETY: these calls fail harmlessly on a window that has closed since.
     let raised = unsafe {
         if IsIconic(window) != 0 {
