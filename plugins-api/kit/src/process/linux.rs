@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File};
+use std::future::pending;
 use std::io::Read;
+use std::mem;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -10,12 +12,11 @@ use std::time::SystemTime;
 
 use futures_util::future::select_all;
 use jiff::Timestamp;
+use plugins_api::ProcessInfo;
 use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, getuid, pidfd_open};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
-
-use super::ProcessInfo;
 
 /// USER_HZ, the unit of start times, is 100 on every architecture that Rust supports.
 const MILLISECONDS_PER_TICK: i64 = 10;
@@ -34,7 +35,7 @@ impl Table {
         }
     }
 
-    /// Everyone's.
+    /// The processes of all users.
     pub fn pids(&mut self) -> Vec<u32> {
         let entries = fs::read_dir(&self.root).into_iter().flatten().flatten();
         entries
@@ -67,14 +68,12 @@ impl Table {
         if folder.metadata().ok()?.uid() != getuid().as_raw() {
             return None;
         }
-        let stat = fs::read(folder.join("stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        // Fields 3 and on, after the name, which may itself hold spaces and parentheses.
-        let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
-        if matches!(*fields.first()?, "Z" | "X") {
+        let stat = Stat::parse(&String::from_utf8_lossy(
+            &fs::read(folder.join("stat")).ok()?,
+        ))?;
+        if stat.has_exited {
             return None;
         }
-        let ticks: u64 = fields.get(19)?.parse().ok()?;
         let command = fs::read(folder.join("cmdline")).ok()?;
         let words = command
             .split(|&byte| byte == 0)
@@ -82,17 +81,17 @@ impl Table {
         let link = |name| fs::read_link(folder.join(name)).ok();
         Some(ProcessInfo {
             pid,
-            parent: fields.get(1)?.parse().ok()?,
+            parent: stat.parent,
             arguments: words
                 .map(|word| String::from_utf8_lossy(word).into_owned())
                 .collect(),
             executable: link("exe"),
             folder: link("cwd"),
             started_at: Timestamp::from_millisecond(
-                self.boot_ms()? + ticks as i64 * MILLISECONDS_PER_TICK,
+                self.boot_ms()? + stat.start_ticks as i64 * MILLISECONDS_PER_TICK,
             )
             .ok()?,
-            start_ticks: Some(ticks),
+            start_ticks: Some(stat.start_ticks),
             tty: link("fd/0").filter(|path| {
                 path.starts_with("/dev/pts") || path.to_string_lossy().starts_with("/dev/tty")
             }),
@@ -122,49 +121,77 @@ impl Table {
     }
 }
 
+/// What we read of `/proc/PID/stat`.
+struct Stat {
+    has_exited: bool,
+    parent: u32,
+    start_ticks: u64,
+}
+
+impl Stat {
+    fn parse(text: &str) -> Option<Self> {
+        // The name is field 2, and may itself hold spaces and parentheses.
+        let (_, after_name) = text.rsplit_once(')')?;
+        // The numbers are those of proc_pid_stat(5).
+        let field = |number: usize| after_name.split_whitespace().nth(number - 3);
+        Some(Self {
+            has_exited: matches!(field(3)?, "Z" | "X"),
+            parent: field(4)?.parse().ok()?,
+            start_ticks: field(22)?.parse().ok()?,
+        })
+    }
+}
+
 /// Processes whose exit should wake a source.
 #[derive(Default)]
 pub struct Exits {
+    /// A handle is `None` once the exit has been reported, or if it cannot be watched.
     handles: HashMap<u32, Option<AsyncFd<OwnedFd>>>,
     /// One had exited before it could be watched.
     missed: bool,
 }
 
 impl Exits {
-    #[allow(unsafe_code)]
     pub fn set(&mut self, pids: impl IntoIterator<Item = u32>) {
-        let mut open = |pid: u32| {
-            let handle = pidfd_open(Pid::from_raw(pid.try_into().ok()?)?, PidfdFlags::empty());
-            let handle = handle
-                .inspect_err(|error| self.missed |= *error == Errno::SRCH)
-                .ok()?;
-            // SAFETY: an `OwnedFd` is one open descriptor, the same for as long as the `AsyncFd` owns it.
-            unsafe { AsyncFd::register_with_interest(handle, Interest::READABLE) }.ok()
-        };
-        let mut old = std::mem::take(&mut self.handles);
+        let mut old = mem::take(&mut self.handles);
         for pid in pids {
-            self.handles
-                .entry(pid)
-                .or_insert_with(|| old.remove(&pid).unwrap_or_else(|| open(pid)));
+            if !self.handles.contains_key(&pid) {
+                let handle = old.remove(&pid).unwrap_or_else(|| self.open(pid));
+                self.handles.insert(pid, handle);
+            }
         }
+    }
+
+    #[allow(unsafe_code)]
+    fn open(&mut self, pid: u32) -> Option<AsyncFd<OwnedFd>> {
+        let pid = Pid::from_raw(pid.try_into().ok()?)?;
+        let handle = pidfd_open(pid, PidfdFlags::empty());
+        if matches!(handle, Err(Errno::SRCH)) {
+            self.missed = true;
+        }
+        let handle = handle.ok()?;
+        // SAFETY: an `OwnedFd` is one open descriptor, the same for as long as the `AsyncFd` owns it.
+        unsafe { AsyncFd::register_with_interest(handle, Interest::READABLE) }.ok()
     }
 
     /// Returns once for each exit. Cancel-safe.
     pub async fn any(&mut self) {
-        if std::mem::take(&mut self.missed) {
+        if mem::take(&mut self.missed) {
             return;
         }
-        let waits = self
-            .handles
-            .iter()
-            .filter_map(|(&pid, handle)| Some((pid, handle.as_ref()?)));
-        let waits: Vec<_> = waits
-            .map(|(pid, handle)| Box::pin(async move { (pid, handle.readable().await.is_ok()) }))
-            .collect();
-        if waits.is_empty() {
-            return std::future::pending().await;
+        let mut waits = Vec::new();
+        for (&pid, handle) in &self.handles {
+            if let Some(handle) = handle {
+                waits.push(Box::pin(async move {
+                    handle.readable().await.ok();
+                    pid
+                }));
+            }
         }
-        let (pid, _) = select_all(waits).await.0;
+        if waits.is_empty() {
+            return pending().await;
+        }
+        let pid = select_all(waits).await.0;
         self.handles.insert(pid, None);
     }
 }

@@ -1,11 +1,11 @@
 //! Processes on Windows and macOS.
 
+use std::future::pending;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use plugins_api::ProcessInfo;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
-
-use super::ProcessInfo;
 
 pub struct Table(Option<System>);
 
@@ -14,7 +14,7 @@ impl Table {
         Self(System::new().ok())
     }
 
-    /// Everyone's.
+    /// The processes of all users.
     pub fn pids(&mut self) -> Vec<u32> {
         let Some(system) = &mut self.0 else {
             return Vec::new();
@@ -34,20 +34,15 @@ impl Table {
 
     /// The name as of the last `pids`.
     pub fn name(&mut self, pid: u32) -> Option<String> {
-        Some(
-            self.0
-                .as_ref()?
-                .process(Pid::from_u32(pid))?
-                .name()
-                .to_string_lossy()
-                .into_owned(),
-        )
+        let process = self.0.as_ref()?.process(Pid::from_u32(pid))?;
+        Some(process.name().to_string_lossy().into_owned())
     }
 
     /// `None` if the process is gone or another user's.
     pub fn inspect(&mut self, pid: u32) -> Option<ProcessInfo> {
         let system = self.0.as_mut()?;
-        let (id, own) = (Pid::from_u32(pid), Pid::from_u32(std::process::id()));
+        let id = Pid::from_u32(pid);
+        let own = Pid::from_u32(std::process::id());
         let wanted = ProcessRefreshKind::nothing()
             .with_user(UpdateKind::OnlyIfNotSet)
             .with_exe(UpdateKind::OnlyIfNotSet)
@@ -118,6 +113,6 @@ impl Exits {
     pub fn set(&mut self, _pids: impl IntoIterator<Item = u32>) {}
 
     pub async fn any(&mut self) {
-        std::future::pending().await
+        pending().await
     }
 }
