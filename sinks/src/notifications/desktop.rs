@@ -1,0 +1,53 @@
+//! Hands a notification to this system's desktop.
+
+use anyhow::Result;
+use plugins_api::Check;
+
+#[cfg(target_os = "macos")]
+pub async fn show(title: &str, body: &str) -> Result<()> {
+    use kit::program;
+
+    // The texts are arguments, never part of the script.
+    const SCRIPT: &str =
+        "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run";
+    program::run("osascript", &["-e", SCRIPT, "--", title, body]).await?;
+    Ok(())
+}
+
+#[cfg(not(target_os = "macos"))]
+pub async fn show(title: &str, body: &str) -> Result<()> {
+    use anyhow::anyhow;
+    use kit::text;
+    use notify_rust::Notification;
+    use plugins_api::PROGRAM;
+    use tokio::task::spawn_blocking;
+
+    let body = if cfg!(windows) {
+        body.into()
+    } else {
+        text::escape_markup(body)
+    };
+    let mut notification = Notification::new();
+    notification.appname(PROGRAM).summary(title).body(&body);
+    let show = move || match notification.show() {
+        Ok(_) => Ok(()),
+        Err(error) => Err(anyhow!("{error}")),
+    };
+    spawn_blocking(show).await?
+}
+
+#[cfg(target_os = "linux")]
+pub fn check() -> Check {
+    match notify_rust::get_server_information() {
+        Ok(server) => Check::ok(format!("on, through {}", server.name)),
+        Err(error) => Check::warning(
+            format!("no notification service: {error}"),
+            "run one, such as dunst or mako",
+        ),
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn check() -> Check {
+    Check::ok("on")
+}
