@@ -4,7 +4,7 @@
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
 source "$(dirname "$0")/tools.sh"
-apt_install iproute2 tmux git openssh-server openssh-client xvfb openbox xterm xdotool dbus dunst fonts-dejavu-core systemd
+apt_install iproute2 tmux git ripgrep openssh-server openssh-client xvfb openbox xterm xdotool dbus dunst fonts-dejavu-core systemd
 install_agents
 [[ -n ${BINARY:-} ]] || build_release
 cd "$REPOSITORY/scripts/e2e"

@@ -33,7 +33,7 @@ conda_install() {
   once "$1" micromamba create -q -y -p "$TOOLS/$1" -c conda-forge "${@:2}"
 }
 
-# Codex, Claude Code, pi, OMP and arRPC, on PATH.
+# The coding agents and arRPC, on PATH.
 install_agents() {
   conda_install node "nodejs>=22"
   npm_install codex @openai/codex@0.177.4
@@ -41,10 +41,14 @@ install_agents() {
   npm_install claude @anthropic-ai/claude-code@2.1.358
   npm_install pi @earendil-works/pi-coding-agent@1.11.0
   npm_install omp --omit=optional @oh-my-pi/pi-coding-agent@18.2.3 @oh-my-pi/pi-natives-linux-x64@18.2.3 @oven/bun-linux-x64@1.5.0
-  # Links the native binary.
+  npm_install opencode --omit=optional opencode-ai@1.19.5 opencode-linux-x64@1.19.5
+  npm_install gemini @google/gemini-cli@0.72.0
+  npm_install copilot @github/copilot@1.0.102
+  # No install script has run, so these two native binaries are linked here.
   node "$TOOLS/claude/node_modules/@anthropic-ai/claude-code/install.cjs" >&2
+  ln -f "$TOOLS"/opencode/node_modules/{opencode-linux-x64/bin/opencode,opencode-ai/bin/opencode.exe}
   local agent
-  for agent in codex claude pi omp; do PATH=$TOOLS/$agent/node_modules/.bin:$PATH; done
+  for agent in codex claude pi omp opencode gemini copilot; do PATH=$TOOLS/$agent/node_modules/.bin:$PATH; done
   PATH=$TOOLS/omp/node_modules/@oven/bun-linux-x64/bin:$TOOLS/node/bin:$PATH:/usr/sbin
 }
 
