@@ -107,6 +107,8 @@ class Case(unittest.TestCase):
     def setUp(self) -> None:
         assert os.getpid() < 1000, "run this through scripts/e2e.sh"
         warnings.simplefilter("ignore", ResourceWarning)
+        # By default tmux keeps its socket in /tmp, where it would find the user's own server or another run's.
+        os.environ["TMUX_TMPDIR"] = str(HOME)
 
     def script_codex(self, responses: list[dict[str, Any]], **scenario: Any) -> None:
         """Serves the responses to a Codex that works in `self.project`."""

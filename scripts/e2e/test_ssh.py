@@ -35,7 +35,8 @@ def start_sshd(far: Path) -> list[str]:
     os.mkdir("/run/sshd")
     for key in ["host-key", "key"]:
         run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", HOME / key)
-    server = [f"HostKey={HOME}/host-key", f"AuthorizedKeysFile={HOME}/key.pub", f"SetEnv=HOME={far}", "PidFile=none"]
+    server = [f"HostKey={HOME}/host-key", f"AuthorizedKeysFile={HOME}/key.pub", "PidFile=none"]
+    server += [f"SetEnv=HOME={far} TMUX_TMPDIR={os.environ['TMUX_TMPDIR']}"]
     server += ["StrictModes=no", "ListenAddress=127.0.0.1:2222", "MaxStartups=100", "PermitUserRC=no"]
     spawn("/usr/sbin/sshd", "-D", "-e", "-f", "/dev/null", *(f"-o{option}" for option in server), log="sshd.log")
     until(lambda: "listening" in (HOME / "sshd.log").read_text())
