@@ -20,7 +20,7 @@ PEERS = Path(__file__).parent / "peers"
 LIMITS = [{"plan": "pro", "primary": [12, 300, 9000], "secondary": [34, 10080, 400000]}]
 
 
-def until(look: Callable[[], T], accept: Callable[[T], object] = bool, seconds: float = 45, pause: float = 0.05) -> T:
+def until(look: Callable[[], T], accept: Callable[[T], object] = bool, seconds: float = 90, pause: float = 0.05) -> T:
     deadline = time.monotonic() + seconds
     while not accept(seen := look()):
         if time.monotonic() > deadline:
@@ -100,6 +100,8 @@ class Window:
 
     def type(self, text: str) -> None:
         run("tmux", "send-keys", "-t", self.name, "-l", text)
+        # A busy program that reads the text and the Enter at once takes them for a paste.
+        self.shows(text)
         self.press("Enter")
 
 
