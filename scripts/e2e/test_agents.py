@@ -1,21 +1,65 @@
-"""The real Claude Code, pi and OMP against a scripted model."""
+"""The real Claude Code, pi, OMP, OpenCode, Gemini CLI and Copilot CLI against a scripted model."""
 
+import fcntl
 import os
 import signal
 import time
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
-from harness import HOME, PEERS, Case, Window, json_lines, ours, run, spawn, start_host, until
+from harness import HOME, PEERS, Case, Window, ours, run, start_host, status, until
+from peers.mock_models import Models
 
 SHOP = HOME / "code/shop"
 
 
+class Doing(NamedTuple):
+    state: str
+    kind: str
+    target: str | None = None
+
+
+RESTING = Doing("idle", "waiting")
+BUILDING = Doing("active", "running", "sh")
+
+
 def rows() -> list[Any]:
-    return sorted(ours("sessions", "--json-v2", "--details"), key=lambda row: row["pid"])
+    """The sessions, from the oldest process to the newest."""
+    return sorted(ours("sessions", "--json-v3", "--details"), key=lambda row: row["pid"])
 
 
-def await_doing(*wanted: tuple[str, str | None]) -> list[Any]:
-    return until(rows, lambda seen: [(row["activity"]["kind"], row["activity"]["target"]) for row in seen] == [*wanted])
+def doing(row: Any) -> Doing | None:
+    activity = row.get("activity")
+    return Doing(row["state"], activity["kind"], activity["target"]) if activity else None
+
+
+def tokens(row: Any) -> int | None:
+    return (row.get("tokens") or {}).get("total")
+
+
+def await_doing(*wanted: Doing) -> list[Any]:
+    return until(rows, lambda seen: [doing(row) for row in seen] == [*wanted])
+
+
+def await_status(*wanted: Any) -> None:
+    """Waits until `status --json` has these rows as its live sessions, and no others."""
+
+    def gist(sessions: Any) -> dict[str, Any]:
+        return {each["id"]: (each["provider"], each["activity"], tokens(each)) for each in sessions}
+
+    until(
+        lambda: gist(session for session in status()["sessions"] if session["liveness"] != "ended"),
+        lambda seen: seen == gist(wanted),
+    )
+
+
+@contextmanager
+def command_held() -> Iterator[None]:
+    """The command of each `-tools` play waits for this lock, so it runs for as long as a test needs."""
+    with (SHOP / "gate").open("w") as gate:
+        fcntl.flock(gate, fcntl.LOCK_EX)
+        yield
 
 
 class Agents(Case):
@@ -23,52 +67,86 @@ class Agents(Case):
         super().setUp()
         exported = run("bash", "-c", f". {PEERS / 'agent-home.sh'} && env -0")
         os.environ.update(line.partition("=")[::2] for line in exported.split("\0") if line)
-        spawn(
-            "python3", PEERS / "mock_anthropic.py", "--plays", PEERS / "plays.json", "--ledger", HOME / "ledger.jsonl"
-        )
+        self.models = Models()
 
-    def two_in_one_folder(self, agent: str, *program: str) -> tuple[Any, Window]:
+    def await_rest(self, *totals: int) -> list[Any]:
+        """Both are awaited at once, because Claude Code says that it is idle before it has written its last reply."""
+        wanted = [(RESTING, total) for total in totals]
+        return until(rows, lambda seen: [(doing(row), tokens(row)) for row in seen] == wanted)
+
+    def two_in_one_folder(self, agent: str, *program: str) -> Window:
         """The older process writes last, which is what swaps sessions that are paired by mtime."""
         first = Window("first", SHOP, *program, "play:hello")
         first.shows("Hello there.")
-        Window("second", SHOP, *program, "play:hello").shows("Hello there.")
-        first.type(f"play:{agent}-tools")
-        for host in [None, start_host]:
-            if host:
-                host()
-            busy, resting = await_doing(("running", "sleep"), ("waiting", None))
-            self.assertEqual((busy["state"], resting["state"], resting["tokens"]["total"]), ("active", "idle", 2110))
-            self.assertFalse(busy["id"] == resting["id"] or "pid:" in busy["id"] + resting["id"])
-        first.shows("Tools finished.")
-        until(rows, lambda seen: seen[0]["state"] == "idle", seconds=2)
-        # Claude Code says that it is idle before it has written its last reply.
-        finished = until(rows, lambda seen: seen[0]["tokens"]["total"] == 2110 + 49_290, seconds=2)[0]
-        self.assertTrue(json_lines(HOME / "ledger.jsonl") and finished["costUsd"] > 0.05)
-        os.kill(resting["pid"], signal.SIGKILL)
-        until(rows, lambda seen: [row["id"] for row in seen] == [busy["id"]], seconds=2)
-        return finished, first
+        Window("second", SHOP, *program, "play:again").shows("Hello again.")
+        second_total = self.models.billed("again")
+        older, newer = self.await_rest(self.models.billed("hello"), second_total)
+        self.assertEqual((older["provider"], newer["provider"]), (agent, agent))
+        self.assertFalse(older["id"] == newer["id"] or "pid:" in older["id"] + newer["id"])
 
-    def begins_anew(self, old: Any, window: Window, command: str, play: str = "again", tokens: int = 2192) -> Any:
+        with command_held():
+            first.type(f"play:{agent}-tools")
+            await_doing(BUILDING, RESTING)
+            start_host()
+            busy, resting = await_doing(BUILDING, RESTING)
+            self.assertEqual((busy["id"], resting["id"], tokens(resting)), (older["id"], newer["id"], second_total))
+            await_status(busy, resting)
+
+        first.shows("Tools finished.")
+        self.assertEqual((SHOP / "notes.txt").read_text(), "beta\n")
+        finished, resting = self.await_rest(self.models.billed("hello", f"{agent}-tools"), second_total)
+        self.assertGreater(finished["costUsd"], 0.01)
+        await_status(finished, resting)
+
+        os.kill(resting["pid"], signal.SIGKILL)
+        until(rows, lambda seen: [row["id"] for row in seen] == [older["id"]])
+        await_status(finished)
+        return first
+
+    def begins_anew(self, window: Window, command: str) -> None:
+        [old] = rows()
         window.type(command)
-        time.sleep(2)
+        until(window.screen, lambda screen: "Tools finished." not in screen)
+        self.next_turn_is_a_new_session(old, window, "again", "Hello again.")
+
+    def next_turn_is_a_new_session(self, old: Any, window: Window, play: str, answer: str) -> None:
+        billed_before = self.models.billed(play)
         window.type(f"play:{play}")
-        [row] = until(rows, lambda seen: seen[0]["id"] != old["id"] and seen[0].get("tokens", {}).get("total"))
-        self.assertEqual(row["tokens"]["total"], tokens)
-        return row
+        window.shows(answer)
+        [new] = self.await_rest(self.models.billed(play) - billed_before)
+        self.assertNotEqual(new["id"], old["id"])
 
     def test_claude(self) -> None:
-        old, window = self.two_in_one_folder(
-            "claude", "claude", "--allowedTools=Bash", "--permission-mode", "acceptEdits"
-        )
-        self.begins_anew(self.begins_anew(old, window, "/clear"), window, "/branch", "hello", 2110)
+        window = self.two_in_one_folder("claude", "claude", "--allowedTools=Bash", "--permission-mode", "acceptEdits")
+        self.begins_anew(window, "/clear")
+        [trunk] = rows()
+        window.type("/branch")
+        window.shows("Branched")
+        self.next_turn_is_a_new_session(trunk, window, "hello", "Hello there.")
 
     def test_pi(self) -> None:
-        old, window = self.two_in_one_folder("pi", "pi", "--model", "anthropic/claude-sonnet-5-6")
-        self.begins_anew(old, window, "/new")
+        self.begins_anew(self.two_in_one_folder("pi", "pi", "--model", "anthropic/claude-sonnet-5-6"), "/new")
 
     def test_omp(self) -> None:
-        old, window = self.two_in_one_folder("omp", "omp", "--model", "anthropic/claude-sonnet-5")
-        self.begins_anew(old, window, "/new")
+        self.begins_anew(self.two_in_one_folder("omp", "omp", "--model", "anthropic/claude-sonnet-5"), "/new")
+
+    def test_opencode(self) -> None:
+        self.begins_anew(self.two_in_one_folder("opencode", "opencode", "--prompt"), "/new")
+
+    def test_gemini(self) -> None:
+        self.begins_anew(self.two_in_one_folder("gemini", "gemini", "--yolo", "--prompt-interactive"), "/clear")
+
+    def test_copilot(self) -> None:
+        self.begins_anew(self.two_in_one_folder("copilot", "copilot", "--allow-all-tools", "--interactive"), "/clear")
+
+    def test_omps_default_edit_mode_names_the_file(self) -> None:
+        # The name is inside the text of the patch. OMP's question keeps the edit open until it has been seen.
+        omp = ["omp", "--model", "anthropic/claude-sonnet-5", "--approval-mode", "always-ask"]
+        window = Window("omp", SHOP, *omp, "play:omp-tools")
+        window.shows("Allow tool: edit")
+        await_doing(Doing("active", "editing", "notes.txt"))
+        window.press("Enter")
+        until((SHOP / "notes.txt").read_text, lambda text: text == "beta\n")
 
     def test_claudes_permission_prompt_is_an_approval(self) -> None:
         start_host()
@@ -89,14 +167,14 @@ class Agents(Case):
         window.type("/resume")
         window.shows("of old")
         window.type("of old")
-        time.sleep(2)
+        window.shows("Resumed session")
         window.type("play:again")
-        [row] = until(rows, lambda seen: seen[0].get("tokens", {}).get("total") == 2110 + 2192, seconds=10)
+        [row] = self.await_rest(2110 + 2192)
         self.assertIn(row["id"], old.name)
 
     def test_a_survivor_does_not_take_a_killed_pis_session(self) -> None:
         for name in ["first", "second"]:
             Window(name, SHOP, "pi", "--model", "anthropic/claude-sonnet-5-6", "play:hello").shows("Hello there.")
-        survivor, victim = await_doing(("waiting", None), ("waiting", None))
+        survivor, victim = await_doing(RESTING, RESTING)
         os.kill(victim["pid"], signal.SIGKILL)
         self.assertEqual(until(rows, lambda seen: len(seen) == 1)[0]["id"], survivor["id"])
