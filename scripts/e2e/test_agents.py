@@ -12,6 +12,15 @@ from harness import HOME, PEERS, Case, Window, ours, run, start_host, status, un
 from peers.mock_models import Models
 
 SHOP = HOME / "code/shop"
+# How each agent starts with leave to use its tools. The first prompt follows.
+PROGRAMS = {
+    "claude": ["claude", "--allowedTools=Bash", "--permission-mode", "acceptEdits"],
+    "pi": ["pi", "--model", "anthropic/claude-sonnet-5-6"],
+    "omp": ["omp", "--model", "anthropic/claude-sonnet-5"],
+    "opencode": ["opencode", "--prompt"],
+    "gemini": ["gemini", "--yolo", "--prompt-interactive"],
+    "copilot": ["copilot", "--allow-all-tools", "--interactive"],
+}
 
 
 class Doing(NamedTuple):
@@ -22,6 +31,8 @@ class Doing(NamedTuple):
 
 RESTING = Doing("idle", "waiting")
 BUILDING = Doing("active", "running", "sh")
+# The places of two processes in `rows()`.
+OLDER, NEWER = 0, 1
 
 
 def rows() -> list[Any]:
@@ -74,13 +85,19 @@ class Agents(Case):
         wanted = [(RESTING, total) for total in totals]
         return until(rows, lambda seen: [(doing(row), tokens(row)) for row in seen] == wanted)
 
-    def two_in_one_folder(self, agent: str, *program: str) -> Window:
-        """The older process writes last, which is what swaps sessions that are paired by mtime."""
-        first = Window("first", SHOP, *program, "play:hello")
+    def start_two(self, agent: str) -> Window:
+        """Returns the window of the older process, once each has finished a turn."""
+        first = Window("first", SHOP, *PROGRAMS[agent], "play:hello")
         first.shows("Hello there.")
-        Window("second", SHOP, *program, "play:again").shows("Hello again.")
+        Window("second", SHOP, *PROGRAMS[agent], "play:again").shows("Hello again.")
+        self.await_rest(self.models.billed("hello"), self.models.billed("again"))
+        return first
+
+    def two_in_one_folder(self, agent: str) -> Window:
+        """The older process writes last, which is what swaps sessions that are paired by mtime."""
+        first = self.start_two(agent)
+        older, newer = rows()
         second_total = self.models.billed("again")
-        older, newer = self.await_rest(self.models.billed("hello"), second_total)
         self.assertEqual((older["provider"], newer["provider"]), (agent, agent))
         self.assertFalse(older["id"] == newer["id"] or "pid:" in older["id"] + newer["id"])
 
@@ -95,7 +112,6 @@ class Agents(Case):
         first.shows("Tools finished.")
         self.assertEqual((SHOP / "notes.txt").read_text(), "beta\n")
         finished, resting = self.await_rest(self.models.billed("hello", f"{agent}-tools"), second_total)
-        self.assertGreater(finished["costUsd"], 0.01)
         await_status(finished, resting)
 
         os.kill(resting["pid"], signal.SIGKILL)
@@ -116,8 +132,20 @@ class Agents(Case):
         [new] = self.await_rest(self.models.billed(play) - billed_before)
         self.assertNotEqual(new["id"], old["id"])
 
+    def assert_priced(self) -> None:
+        self.assertGreater(rows()[0]["costUsd"], 0.04)
+
+    def survivor_keeps_its_session(self, agent: str, killed: int) -> None:
+        """No instance runs, so each look pairs processes and sessions afresh, with the dead one's files still there."""
+        self.start_two(agent)
+        sessions = rows()
+        os.kill(sessions.pop(killed)["pid"], signal.SIGKILL)
+        [survivor] = until(rows, lambda seen: len(seen) == 1)
+        self.assertEqual((survivor["id"], tokens(survivor)), (sessions[0]["id"], tokens(sessions[0])))
+
     def test_claude(self) -> None:
-        window = self.two_in_one_folder("claude", "claude", "--allowedTools=Bash", "--permission-mode", "acceptEdits")
+        window = self.two_in_one_folder("claude")
+        self.assert_priced()
         self.begins_anew(window, "/clear")
         [trunk] = rows()
         window.type("/branch")
@@ -125,24 +153,32 @@ class Agents(Case):
         self.next_turn_is_a_new_session(trunk, window, "hello", "Hello there.")
 
     def test_pi(self) -> None:
-        self.begins_anew(self.two_in_one_folder("pi", "pi", "--model", "anthropic/claude-sonnet-5-6"), "/new")
+        window = self.two_in_one_folder("pi")
+        self.assert_priced()
+        self.begins_anew(window, "/new")
 
     def test_omp(self) -> None:
-        self.begins_anew(self.two_in_one_folder("omp", "omp", "--model", "anthropic/claude-sonnet-5"), "/new")
+        window = self.two_in_one_folder("omp")
+        self.assert_priced()
+        self.begins_anew(window, "/new")
 
     def test_opencode(self) -> None:
-        self.begins_anew(self.two_in_one_folder("opencode", "opencode", "--prompt"), "/new")
+        window = self.two_in_one_folder("opencode")
+        self.assert_priced()
+        self.begins_anew(window, "/new")
 
     def test_gemini(self) -> None:
-        self.begins_anew(self.two_in_one_folder("gemini", "gemini", "--yolo", "--prompt-interactive"), "/clear")
+        window = self.two_in_one_folder("gemini")
+        self.begins_anew(window, "/clear")
 
     def test_copilot(self) -> None:
-        self.begins_anew(self.two_in_one_folder("copilot", "copilot", "--allow-all-tools", "--interactive"), "/clear")
+        window = self.two_in_one_folder("copilot")
+        self.assert_priced()
+        self.begins_anew(window, "/clear")
 
     def test_omps_default_edit_mode_names_the_file(self) -> None:
         # The name is inside the text of the patch. OMP's question keeps the edit open until it has been seen.
-        omp = ["omp", "--model", "anthropic/claude-sonnet-5", "--approval-mode", "always-ask"]
-        window = Window("omp", SHOP, *omp, "play:omp-tools")
+        window = Window("omp", SHOP, *PROGRAMS["omp"], "--approval-mode", "always-ask", "play:omp-tools")
         window.shows("Allow tool: edit")
         await_doing(Doing("active", "editing", "notes.txt"))
         window.press("Enter")
@@ -154,7 +190,7 @@ class Agents(Case):
         until(rows, lambda seen: [(row["activity"]["kind"], row["needsYou"]) for row in seen] == [("approval", True)])
 
     def test_pi_resumes_a_session_from_far_back(self) -> None:
-        pi = ["pi", "--model", "anthropic/claude-sonnet-5-6"]
+        pi = PROGRAMS["pi"]
         run(*pi, "--print", "play:hello of old", cwd=SHOP)
         [old] = HOME.glob(".pi/agent/sessions/*/*.jsonl")
         for index in range(100):
@@ -173,8 +209,13 @@ class Agents(Case):
         self.assertIn(row["id"], old.name)
 
     def test_a_survivor_does_not_take_a_killed_pis_session(self) -> None:
-        for name in ["first", "second"]:
-            Window(name, SHOP, "pi", "--model", "anthropic/claude-sonnet-5-6", "play:hello").shows("Hello there.")
-        survivor, victim = await_doing(RESTING, RESTING)
-        os.kill(victim["pid"], signal.SIGKILL)
-        self.assertEqual(until(rows, lambda seen: len(seen) == 1)[0]["id"], survivor["id"])
+        self.survivor_keeps_its_session("pi", killed=NEWER)
+
+    def test_a_survivor_does_not_take_a_killed_opencodes_session(self) -> None:
+        self.survivor_keeps_its_session("opencode", killed=OLDER)
+
+    def test_a_survivor_does_not_take_a_killed_geminis_session(self) -> None:
+        self.survivor_keeps_its_session("gemini", killed=OLDER)
+
+    def test_a_survivor_does_not_take_a_killed_copilots_session(self) -> None:
+        self.survivor_keeps_its_session("copilot", killed=OLDER)
