@@ -85,6 +85,12 @@ class Agents(Case):
         wanted = [(RESTING, total) for total in totals]
         return until(rows, lambda seen: [(doing(row), tokens(row)) for row in seen] == wanted)
 
+    def assert_usage_is_the_ledgers(self, agent: str) -> None:
+        """Ended sessions count too. Side requests, such as the one for a title, are not recorded by the agents."""
+        usage = ours("usage", "--by", "agent", "--json")["rows"]
+        billed = self.models.billed("hello", "again", f"{agent}-tools")
+        self.assertEqual([(row["provider"], tokens(row)) for row in usage], [(agent, billed)])
+
     def start_two(self, agent: str) -> Window:
         """Returns the window of the older process, once each has finished a turn."""
         first = Window("first", SHOP, *PROGRAMS[agent], "play:hello")
@@ -117,6 +123,7 @@ class Agents(Case):
         os.kill(resting["pid"], signal.SIGKILL)
         until(rows, lambda seen: [row["id"] for row in seen] == [older["id"]])
         await_status(finished)
+        self.assert_usage_is_the_ledgers(agent)
         return first
 
     def begins_anew(self, window: Window, command: str) -> None:
@@ -131,6 +138,7 @@ class Agents(Case):
         window.shows(answer)
         [new] = self.await_rest(self.models.billed(play) - billed_before)
         self.assertNotEqual(new["id"], old["id"])
+        self.assert_usage_is_the_ledgers(new["provider"])
 
     def assert_priced(self) -> None:
         self.assertGreater(rows()[0]["costUsd"], 0.04)
