@@ -118,6 +118,7 @@ class Agents(Case):
         first.shows("Tools finished.")
         self.assertEqual((SHOP / "notes.txt").read_text(), "beta\n")
         finished, resting = self.await_rest(self.models.billed("hello", f"{agent}-tools"), second_total)
+        self.assertGreater(finished["costUsd"], 0.02)
         await_status(finished, resting)
 
         os.kill(resting["pid"], signal.SIGKILL)
@@ -140,9 +141,6 @@ class Agents(Case):
         self.assertNotEqual(new["id"], old["id"])
         self.assert_usage_is_the_ledgers(new["provider"])
 
-    def assert_priced(self) -> None:
-        self.assertGreater(rows()[0]["costUsd"], 0.04)
-
     def survivor_keeps_its_session(self, agent: str, killed: int) -> None:
         """No instance runs, so each look pairs processes and sessions afresh, with the dead one's files still there."""
         self.start_two(agent)
@@ -153,7 +151,6 @@ class Agents(Case):
 
     def test_claude(self) -> None:
         window = self.two_in_one_folder("claude")
-        self.assert_priced()
         self.begins_anew(window, "/clear")
         [trunk] = rows()
         window.type("/branch")
@@ -161,28 +158,19 @@ class Agents(Case):
         self.next_turn_is_a_new_session(trunk, window, "hello", "Hello there.")
 
     def test_pi(self) -> None:
-        window = self.two_in_one_folder("pi")
-        self.assert_priced()
-        self.begins_anew(window, "/new")
+        self.begins_anew(self.two_in_one_folder("pi"), "/new")
 
     def test_omp(self) -> None:
-        window = self.two_in_one_folder("omp")
-        self.assert_priced()
-        self.begins_anew(window, "/new")
+        self.begins_anew(self.two_in_one_folder("omp"), "/new")
 
     def test_opencode(self) -> None:
-        window = self.two_in_one_folder("opencode")
-        self.assert_priced()
-        self.begins_anew(window, "/new")
+        self.begins_anew(self.two_in_one_folder("opencode"), "/new")
 
     def test_gemini(self) -> None:
-        window = self.two_in_one_folder("gemini")
-        self.begins_anew(window, "/clear")
+        self.begins_anew(self.two_in_one_folder("gemini"), "/clear")
 
     def test_copilot(self) -> None:
-        window = self.two_in_one_folder("copilot")
-        self.assert_priced()
-        self.begins_anew(window, "/clear")
+        self.begins_anew(self.two_in_one_folder("copilot"), "/clear")
 
     def test_omps_default_edit_mode_names_the_file(self) -> None:
         # The name is inside the text of the patch. OMP's question keeps the edit open until it has been seen.
