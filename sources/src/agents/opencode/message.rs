@@ -203,5 +203,6 @@ fn spread_over(tokens: Tokens, usd: f64) -> Cost {
         cached_input: share(tokens.cached_input),
         cache_write: share(tokens.cache_write),
         output: share(tokens.output),
+        web_search: 0.0,
     }
 }
