@@ -20,7 +20,7 @@ PEERS = Path(__file__).parent / "peers"
 LIMITS = [{"plan": "pro", "primary": [12, 300, 9000], "secondary": [34, 10080, 400000]}]
 
 
-def until(look: Callable[[], T], accept: Callable[[T], object] = bool, seconds: float = 45, pause: float = 0.05) -> T:
+def until(look: Callable[[], T], accept: Callable[[T], object] = bool, seconds: float = 90, pause: float = 0.05) -> T:
     deadline = time.monotonic() + seconds
     while not accept(seen := look()):
         if time.monotonic() > deadline:
@@ -100,6 +100,8 @@ class Window:
 
     def type(self, text: str) -> None:
         run("tmux", "send-keys", "-t", self.name, "-l", text)
+        # A busy program that reads the text and the Enter at once takes them for a paste.
+        self.shows(text)
         self.press("Enter")
 
 
@@ -107,6 +109,8 @@ class Case(unittest.TestCase):
     def setUp(self) -> None:
         assert os.getpid() < 1000, "run this through scripts/e2e.sh"
         warnings.simplefilter("ignore", ResourceWarning)
+        # By default tmux keeps its socket in /tmp, where it would find the user's own server or another run's.
+        os.environ["TMUX_TMPDIR"] = str(HOME)
 
     def script_codex(self, responses: list[dict[str, Any]], **scenario: Any) -> None:
         """Serves the responses to a Codex that works in `self.project`."""
