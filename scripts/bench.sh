@@ -2,6 +2,7 @@
 # bench.sh                     every benchmark: about 10 minutes and 8 GB of scratch space
 # bench.sh homes [OPTION…]     four synthetic Codex homes, measured from the outside (--help lists the options)
 # bench.sh interfaces [PART…]  each command, the dashboard, hooks and SSH, on usual and on large inputs
+# bench.sh usage [OPTION…]     `usage` on a generated year of Codex and Claude Code sessions, beside any --peer
 # bench.sh soak                a million lines while everything around the program is restarted
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
@@ -19,4 +20,5 @@ if [[ $part == interfaces || $part == all ]]; then
   ((${#parts[@]})) || parts=(commands rollouts writers claude processes dashboard approvals ssh)
   for name in "${parts[@]}"; do isolated interfaces.py "$name"; done
 fi
+if [[ $part == usage || $part == all ]]; then isolated usage.py "$BINARY" "${@:2}"; fi
 if [[ $part == soak ]]; then isolated soak.py; fi

@@ -72,7 +72,7 @@ class Rollout:
             "plan_type": "plus",
             **limits,
         }
-        ids = {"thread_id": self.id, "response_id": f"resp_{self._ordinal}", "model": self.model}
+        ids = {"thread_id": self.id, "response_id": f"resp_{self.id[:13]}_{self._ordinal}", "model": self.model}
         self.line("token_usage_record", {**ids, "usage": last, "thread_token_usage": dict(self.totals)})
         info = {"total_token_usage": dict(self.totals), "last_token_usage": last, "model_context_window": 258_400}
         self.line("event_msg", {"type": "token_count", "info": info, "rate_limits": rate_limits})
