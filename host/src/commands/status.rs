@@ -45,21 +45,26 @@ enum Escape {
     Pango,
 }
 
+impl Options {
+    fn template(&self) -> Result<Option<Template>> {
+        let Some(source) = self
+            .format
+            .as_deref()
+            .or(self.waybar.then_some(WAYBAR_TEXT))
+        else {
+            return Ok(None);
+        };
+        let known = [&CARD_FIELDS[..], &OWN_FIELDS].concat();
+        Ok(Some(Template::parse(source, &known).context("--format")?))
+    }
+}
+
 pub async fn run(context: Context, options: Options) -> Result<()> {
-    let source = options
-        .format
-        .as_deref()
-        .or(options.waybar.then_some(WAYBAR_TEXT));
-    let known = [&CARD_FIELDS[..], &OWN_FIELDS].concat();
-    let template = source
-        .map(|source| Template::parse(source, &known))
-        .transpose()
-        .context("--format")?;
-    let mut today = template
-        .as_ref()
-        .filter(|template| template.names(TODAY))
-        .map(|_| Today::new(&context))
-        .transpose()?;
+    let template = options.template()?;
+    let mut today = match &template {
+        Some(template) if template.names(TODAY) => Some(Today::new(&context)?),
+        _ => None,
+    };
     let reading = if options.watch {
         Reading::Follow
     } else {

@@ -1,6 +1,6 @@
 //! Brings the store up to date with the logs, on every core.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::ErrorKind;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, sync_channel};
@@ -12,7 +12,7 @@ use sources::counting::Bookmark;
 
 use super::listing::{Listed, list_all};
 use super::reading::LogReader;
-use super::store::{Addition, LogId, Store};
+use super::store::{Addition, LogId, Position, Store};
 
 /// A batch is saved at about this many responses, which bounds both memory and what a kill undoes.
 const BATCH_RECORDS: usize = 50_000;
@@ -38,6 +38,43 @@ struct Job<'a> {
     bookmark: Option<Bookmark>,
 }
 
+/// How the logs differ from what the store has read.
+#[derive(Default)]
+struct Plan<'a> {
+    jobs: Vec<Job<'a>>,
+    /// Unchanged logs that have lost lines.
+    damaged: Vec<&'a Listed>,
+    /// The files that no longer exist.
+    gone: Vec<i64>,
+}
+
+fn plan<'a>(
+    store: &Store,
+    logs: &'a [Listed],
+    mut positions: HashMap<i64, Position>,
+) -> Result<Plan<'a>> {
+    let mut plan = Plan::default();
+    for listed in logs {
+        match positions.remove(&listed.file) {
+            Some(position) if position.state == listed.state => {
+                plan.damaged.extend(position.has_damage.then_some(listed));
+            }
+            Some(position) if position.state.inode == listed.state.inode => {
+                let bookmark = bookmark_of(store, listed)?;
+                plan.jobs.push(Job { listed, bookmark });
+            }
+            _ => plan.jobs.push(Job {
+                listed,
+                bookmark: None,
+            }),
+        }
+    }
+    // An original is then stored before its copies.
+    plan.jobs.sort_by_key(|job| job.listed.modified);
+    plan.gone = positions.into_keys().collect();
+    Ok(plan)
+}
+
 pub fn update(
     context: &Context,
     store: &mut Store,
@@ -45,34 +82,15 @@ pub fn update(
     progress: Progress<'_>,
 ) -> Result<Gaps> {
     let (listing, positions) = list_all(context, || store.positions());
-    let mut positions = positions?;
+    let Plan {
+        jobs,
+        damaged: mut may_have_damage,
+        gone,
+    } = plan(store, &listing.logs, positions?)?;
     let mut gaps = Gaps {
         missing: listing.problems,
         ..Gaps::default()
     };
-    let mut jobs = Vec::new();
-    let mut may_have_damage = Vec::new();
-    for listed in &listing.logs {
-        let position = positions.remove(&listed.file);
-        if position
-            .as_ref()
-            .is_none_or(|position| position.state != listed.state)
-        {
-            let is_same_file =
-                position.is_some_and(|position| position.state.inode == listed.state.inode);
-            let bookmark = if is_same_file {
-                bookmark_of(store, listed)?
-            } else {
-                None
-            };
-            jobs.push(Job { listed, bookmark });
-        } else if position.is_some_and(|position| position.has_damage) {
-            may_have_damage.push(listed);
-        }
-    }
-    // An original is then stored before its copies.
-    jobs.sort_by_key(|job| job.listed.modified);
-    let gone: Vec<i64> = positions.into_keys().collect();
     if !jobs.is_empty() || !gone.is_empty() {
         let failures = run(context, &jobs, |results| {
             save(store, results, &jobs, &gone, progress)

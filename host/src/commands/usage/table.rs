@@ -5,7 +5,7 @@ use kit::{label, text};
 use unicode_width::UnicodeWidthStr;
 
 use crate::commands::paint;
-use crate::usage::{Amount, Key, Query, Report};
+use crate::usage::{Amount, Key, Query, Report, Row};
 
 const GAP: &str = "  ";
 const USUAL_BAR: usize = 24;
@@ -60,28 +60,7 @@ pub fn render(query: &Query, report: &Report, width: Option<usize>) -> String {
         .map(|row| row.amount)
         .chain([report.total()])
         .collect();
-    let mut columns = Vec::new();
-    for (index, key) in query.keys.iter().enumerate() {
-        let title = if *key == Key::Agent {
-            "agent"
-        } else {
-            key.field()
-        }
-        .to_uppercase();
-        let labels = rows.iter().map(|row| {
-            row.labels[index]
-                .clone()
-                .unwrap_or_else(|| "unknown".into())
-        });
-        let total = if index == 0 { "Total" } else { "" };
-        columns.push(Column::of_names(
-            [title]
-                .into_iter()
-                .chain(labels)
-                .chain([total.into()])
-                .collect(),
-        ));
-    }
+    let mut columns = name_columns(&query.keys, &rows);
     columns.extend(figure_columns(&amounts));
     let bar_width = width.map_or(USUAL_BAR, |width| fit(&mut columns, width));
     let bars = bars(&amounts[..rows.len()], bar_width);
@@ -110,6 +89,23 @@ pub fn render(query: &Query, report: &Report, width: Option<usize>) -> String {
         ),
     ));
     lines.join("\n")
+}
+
+fn name_columns(keys: &[Key], rows: &[Row<'_>]) -> Vec<Column> {
+    let column = |(index, key): (usize, &Key)| {
+        let title = if *key == Key::Agent {
+            "agent"
+        } else {
+            key.field()
+        };
+        let mut cells = vec![title.to_uppercase()];
+        for row in rows {
+            cells.push(row.labels[index].as_deref().unwrap_or("unknown").into());
+        }
+        cells.push(if index == 0 { "Total" } else { "" }.into());
+        Column::of_names(cells)
+    };
+    keys.iter().enumerate().map(column).collect()
 }
 
 /// In the order in which a narrow terminal loses them.

@@ -87,19 +87,15 @@ pub struct Parts {
     pub verdict: bool,
 }
 
-impl Row {
-    pub fn new(session: &Session, own_host: &str, parts: Parts) -> Self {
-        let whole = |time: Option<Timestamp>| Timestamp::from_second(time?.as_second()).ok();
-        let pi_family = parts.protocol != Protocol::V3 && [PI, OMP].contains(&session.provider);
-        let source = match session.surface {
-            Some(Surface::Cli) => "cli",
-            Some(Surface::Ide) => "ide",
-            Some(Surface::Desktop) => "desktopApp",
-            None => "unknown",
-        };
-        let details = parts.details.then(|| More {
+fn whole_seconds(time: Option<Timestamp>) -> Option<Timestamp> {
+    Timestamp::from_second(time?.as_second()).ok()
+}
+
+impl More {
+    fn details(session: &Session) -> Self {
+        Self {
             activity: Some(session.activity.clone()),
-            activity_since: whole(session.since),
+            activity_since: whole_seconds(session.since),
             folder: session.folder.clone(),
             model: session.model.clone(),
             effort: session.effort.clone(),
@@ -110,9 +106,21 @@ impl Row {
             cost_partial: Some(session.cost_partial),
             models: session.tokens.map(|_| session.models.clone()),
             context: session.context,
-            ..More::default()
-        });
+            ..Self::default()
+        }
+    }
+}
 
+impl Row {
+    pub fn new(session: &Session, own_host: &str, parts: Parts) -> Self {
+        let pi_family = parts.protocol != Protocol::V3 && [PI, OMP].contains(&session.provider);
+        let source = match session.surface {
+            Some(Surface::Cli) => "cli",
+            Some(Surface::Ide) => "ide",
+            Some(Surface::Desktop) => "desktopApp",
+            None => "unknown",
+        };
+        let details = parts.details.then(|| More::details(session));
         Self {
             id: session.id.clone(),
             provider: if pi_family {
@@ -133,8 +141,8 @@ impl Row {
                 cwd: session.folder.as_ref().map(|folder| folder.path.clone()),
                 project_name: session.project.clone(),
                 session_name: session.title.clone().filter(|_| parts.titles),
-                started_at: whole(session.started_at),
-                last_activity_at: whole(session.last_activity),
+                started_at: whole_seconds(session.started_at),
+                last_activity_at: whole_seconds(session.last_activity),
                 transcript_path: session.transcript.clone().filter(|_| parts.titles),
                 host: Some(session.host.as_deref().unwrap_or(own_host).into()),
                 needs_you: Some(session.needs_you),

@@ -5,8 +5,9 @@ use std::io::{self, BufRead, Read};
 /// More than any command or patch header that we summarize needs.
 const KEPT_BYTES: usize = 32 << 10;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 enum Place {
+    #[default]
     Outside,
     Inside,
     AfterBackslash,
@@ -14,23 +15,67 @@ enum Place {
     Hex(u8),
 }
 
-pub struct Abridged<R> {
-    input: R,
+/// Follows the text byte by byte.
+#[derive(Default)]
+struct Cutter {
     place: Place,
+    /// Of the present string.
     kept: usize,
-    dropping: bool,
+    is_dropping: bool,
     /// The last `\u` escape, if nothing has followed it. A high surrogate must not lose its other half.
     unit: u32,
+}
+
+impl Cutter {
+    fn keeps(&mut self, byte: u8) -> bool {
+        if self.place == Place::Inside {
+            let is_between_characters =
+                byte & 0xc0 != 0x80 && !(0xd800..0xdc00).contains(&self.unit);
+            self.is_dropping |= self.kept >= KEPT_BYTES && is_between_characters;
+            self.unit = 0;
+        }
+        self.place = match (self.place, byte) {
+            (Place::Outside, b'"') => Place::Inside,
+            (Place::Outside, _) | (Place::Inside, b'"') => {
+                (self.kept, self.is_dropping) = (0, false);
+                Place::Outside
+            }
+            (Place::Inside, b'\\') => Place::AfterBackslash,
+            (Place::AfterBackslash, b'u') => Place::Hex(4),
+            (Place::Hex(left), _) => {
+                self.unit = self.unit << 4 | char::from(byte).to_digit(16).unwrap_or(0);
+                if left > 1 {
+                    Place::Hex(left - 1)
+                } else {
+                    Place::Inside
+                }
+            }
+            (Place::Inside | Place::AfterBackslash, _) => Place::Inside,
+        };
+        self.kept += usize::from(!self.is_dropping);
+        !self.is_dropping
+    }
+
+    /// How many of the next bytes are dropped without a look at each.
+    fn droppable(&self, input: &[u8]) -> usize {
+        if self.is_dropping && self.place == Place::Inside {
+            memchr::memchr2(b'"', b'\\', input).unwrap_or(input.len())
+        } else {
+            0
+        }
+    }
+}
+
+pub struct Abridged<R> {
+    input: R,
+    cutter: Cutter,
 }
 
 impl<R> Abridged<R> {
     pub fn new(input: R) -> Self {
         Self {
             input,
-            place: Place::Outside,
-            kept: 0,
-            dropping: false,
-            unit: 0,
+            cutter: Cutter::default(),
         }
     }
 }
@@ -44,44 +89,13 @@ impl<R: BufRead> Read for Abridged<R> {
                 break;
             }
             let mut used = 0;
-            while used < input.len() && written < output.len() {
-                if self.dropping && self.place == Place::Inside {
-                    let Some(next) = memchr::memchr2(b'"', b'\\', &input[used..]) else {
-                        used = input.len();
-                        break;
-                    };
-                    used += next;
-                }
-                let byte = input[used];
+            while written < output.len() {
+                used += self.cutter.droppable(&input[used..]);
+                let Some(&byte) = input.get(used) else { break };
                 used += 1;
-                if self.place == Place::Inside {
-                    let between_characters =
-                        byte & 0xc0 != 0x80 && !(0xd800..0xdc00).contains(&self.unit);
-                    self.dropping |= self.kept >= KEPT_BYTES && between_characters;
-                    self.unit = 0;
-                }
-                self.place = match (self.place, byte) {
-                    (Place::Outside, b'"') => Place::Inside,
-                    (Place::Outside, _) | (Place::Inside, b'"') => {
-                        (self.kept, self.dropping) = (0, false);
-                        Place::Outside
-                    }
-                    (Place::Inside, b'\\') => Place::AfterBackslash,
-                    (Place::AfterBackslash, b'u') => Place::Hex(4),
-                    (Place::Hex(left), _) => {
-                        self.unit = self.unit << 4 | char::from(byte).to_digit(16).unwrap_or(0);
-                        if left > 1 {
-                            Place::Hex(left - 1)
-                        } else {
-                            Place::Inside
-                        }
-                    }
-                    (Place::Inside | Place::AfterBackslash, _) => Place::Inside,
-                };
-                if !self.dropping {
+                if self.cutter.keeps(byte) {
                     output[written] = byte;
                     written += 1;
-                    self.kept += 1;
                 }
             }
             self.input.consume(used);
