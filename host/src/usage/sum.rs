@@ -178,7 +178,7 @@ impl Summer<'_> {
 
 /// Keeps one of each response that several logs hold. A copy keeps its original's time, so both are in one quarter.
 fn drop_copies(rows: &mut [OwnedRow]) {
-    if rows.iter().all(|row| row.log == rows[0].log) {
+    if !has_copies(rows) {
         return;
     }
     let mut all: Vec<(usize, Record)> = Vec::new();
@@ -200,4 +200,15 @@ fn drop_copies(rows: &mut [OwnedRow]) {
     for (index, record) in all {
         rows[index].records.push(record);
     }
+}
+
+/// Most quarters have none, and ids alone are quick to sort.
+fn has_copies(rows: &[OwnedRow]) -> bool {
+    if rows.iter().all(|row| row.log == rows[0].log) {
+        return false;
+    }
+    let records = rows.iter().flat_map(|row| &row.records);
+    let mut ids: Vec<u64> = records.map(|record| record.id).collect();
+    ids.sort_unstable();
+    ids.windows(2).any(|pair| pair[0] == pair[1])
 }

@@ -121,7 +121,7 @@ fn read_lines(
         cursor.damaged = earlier.damaged.clone();
         cursor.parser.reader.resume(earlier.reader.clone());
     }
-    cursor.advance(&file, file.metadata()?.len())?;
+    cursor.advance_in_bulk(&file, file.metadata()?.len())?;
     let bookmark = Bookmark {
         offset: cursor.offset,
         mark: fingerprint(mark_before(&file, cursor.offset)?),

@@ -130,7 +130,17 @@ impl<P: Parser> Cursor<P> {
         } else {
             unread.clamp(4096, 48 << 10) as usize
         };
-        let mut buffer = vec![0; size];
+        self.advance_by(size, file, until)
+    }
+
+    /// For one of many files that a thread reads in a row. A large buffer then pays, since its pages are used again.
+    pub fn advance_in_bulk(&mut self, file: &File, until: u64) -> io::Result<()> {
+        let unread = until.saturating_sub(self.offset);
+        self.advance_by(unread.clamp(4096, BUFFER as u64) as usize, file, until)
+    }
+
+    fn advance_by(&mut self, buffer_size: usize, file: &File, until: u64) -> io::Result<()> {
+        let mut buffer = vec![0; buffer_size];
         while self.offset < until {
             let (from, before) = (self.reached(), self.offset);
             let filled = read_at(file, &mut buffer, from)?;
