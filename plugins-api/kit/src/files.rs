@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 
 pub const MIB: u64 = 1 << 20;
+const NOT_A_FILE: &str = "not a regular file";
 
 /// Opens a regular file. Opening a FIFO that took its place would block for ever.
 pub fn open(path: &Path) -> io::Result<File> {
     if fs::metadata(path)?.is_file() {
         File::open(path)
     } else {
-        Err(io::Error::other("not a regular file"))
+        Err(io::Error::other(NOT_A_FILE))
     }
 }
 
@@ -106,15 +107,19 @@ pub fn open_lock(path: &Path) -> io::Result<File> {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Keep {
-    /// The user's own work: on the disk before it replaces the old, with the old permissions.
+    /// The user's own work: on the disk before it replaces the old, with the old owner and permissions.
     Settings,
     /// Something we can write again.
     Derived,
 }
 
-/// Replaces a file in one step. A symlink stays, and its target is replaced.
+/// Replaces a file in one step. A symlink stays, and its target is replaced, unless that is a device or the like.
 pub fn replace(path: &Path, bytes: &[u8], keep: Keep) -> io::Result<()> {
     let path = dunce::canonicalize(path).unwrap_or_else(|_| path.into());
+    let old = fs::metadata(&path).ok();
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return Err(io::Error::other(NOT_A_FILE));
+    }
     let folder = path.parent().unwrap_or(&path);
     create_private_folder(folder)?;
     let mut draft = tempfile::Builder::new()
@@ -122,11 +127,37 @@ pub fn replace(path: &Path, bytes: &[u8], keep: Keep) -> io::Result<()> {
         .tempfile_in(folder)?;
     draft.write_all(bytes)?;
     if keep == Keep::Settings {
-        if let Ok(old) = fs::metadata(&path) {
+        if let Some(old) = old {
+            // Only root can give a file away, and a change made with `sudo` must not lock its owner out.
+            #[cfg(unix)]
+            {
+                use std::os::unix::fs::{MetadataExt, fchown};
+                fchown(draft.as_file(), Some(old.uid()), Some(old.gid())).ok();
+            }
             draft.as_file().set_permissions(old.permissions())?;
         }
         draft.as_file().sync_all()?;
     }
     // Unlike `persist`, std's rename can replace a file that a reader holds open on Windows.
     fs::rename(draft.into_temp_path(), &path)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::{FileTypeExt, symlink};
+
+    use super::*;
+
+    #[test]
+    fn what_is_not_a_regular_file_is_never_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let (socket, link) = (folder.path().join("socket"), folder.path().join("link"));
+        std::os::unix::net::UnixListener::bind(&socket).unwrap();
+        symlink(&socket, &link).unwrap();
+
+        let error = replace(&link, b"text", Keep::Derived).unwrap_err();
+
+        assert_eq!(error.to_string(), NOT_A_FILE);
+        assert!(socket.metadata().unwrap().file_type().is_socket());
+    }
 }
