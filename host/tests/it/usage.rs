@@ -169,6 +169,51 @@ fn what_cannot_be_read_is_named_and_makes_the_total_partial() {
 }
 
 #[test]
+fn a_claude_reply_is_billed_by_its_own_last_usage_whatever_its_content() {
+    let reply = |id: &str, output: u64| {
+        let lookalike =
+            json!({"content": [], "stop_reason": null, "usage": {"output_tokens": 9000}});
+        let message = json!({
+            "id": id,
+            "content": [{"type": "tool_use", "input": lookalike}],
+            "stop_reason": "tool_use",
+            "usage": {"cache_creation": {}, "output_tokens": output},
+        });
+        let at = "2027-01-01T00:00:00Z";
+        json!({"parentUuid": null, "message": message, "type": "assistant", "timestamp": at})
+            .to_string()
+    };
+    let cut_short = reply("cut", 7000)
+        .split_once("{\"type")
+        .unwrap()
+        .0
+        .to_owned();
+    let lines = [
+        reply("a", 1),
+        reply("a", 20),
+        reply("a", 20),
+        reply("b", 20),
+        cut_short + &reply("c", 300),
+        reply("c", 300),
+    ];
+    let home = Home::new();
+    write(
+        home.path.join(".claude/projects/shop/one.jsonl"),
+        lines.join("\n") + "\n",
+    );
+
+    let report = usage(&home, "day");
+
+    assert_eq!(report["total"]["tokens"]["total"], 340);
+    assert!(
+        report["problems"][0]
+            .as_str()
+            .unwrap()
+            .contains("1 damaged line")
+    );
+}
+
+#[test]
 fn a_damaged_store_is_set_aside_and_a_newer_one_is_left_alone() {
     let home = Home::new();
     two_projects(&home);

@@ -16,7 +16,8 @@ pub struct Entry {
     pub is_meta: bool,
     pub is_compact_summary: bool,
     pub is_api_error_message: bool,
-    pub message: Option<Message>,
+    /// Boxed, since a parser moves what it builds several times.
+    pub message: Option<Box<Message>>,
     pub effort: Option<String>,
     /// It follows `cd` in the Bash tool.
     pub cwd: Option<String>,

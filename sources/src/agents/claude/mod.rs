@@ -2,6 +2,7 @@
 
 mod entry;
 mod live;
+mod outline;
 mod reader;
 mod usage;
 mod window;

@@ -10,6 +10,7 @@ use memchr::memmem::{self, Finder};
 use plugins_api::{Billed, Damage, Emit, Event, Kind, Line, LineReader, Purpose};
 
 use super::entry::{Entry, Message};
+use super::outline::{Bill, Outline};
 use super::usage::Usage;
 use super::window::WindowEvidence;
 use crate::engine::summary::{Tool, ToolBlocks, without_file};
@@ -38,6 +39,7 @@ pub struct TranscriptReader {
     knows_model: bool,
     window: WindowEvidence,
     last_reply: Option<u64>,
+    last_bill: Option<Bill>,
     /// The present reply has run a command, which may have changed the folder for its next one.
     ran_a_command: bool,
     last_time: Timestamp,
@@ -52,11 +54,13 @@ impl LineReader for TranscriptReader {
         if TOOL_RESULT.find(start).is_some() && self.end_calls(line, emit) {
             return Ok(());
         }
-        let tells_state = || {
-            let starts_with = |key: &Finder<'_>| key.find(start).is_some();
-            starts_with(&USER) || starts_with(&COMPACTED) || starts_with(&MODEL_ID)
-        };
-        if line.may_contain(&ASSISTANT) || self.purpose != Purpose::Usage && tells_state() {
+        if self.purpose == Purpose::Usage {
+            return self.read_usage(line, emit);
+        }
+        let starts_with = |key: &Finder<'_>| key.find(start).is_some();
+        let tells_state =
+            || starts_with(&USER) || starts_with(&COMPACTED) || starts_with(&MODEL_ID);
+        if line.may_contain(&ASSISTANT) || tells_state() {
             self.read_entry(line.parse()?, start, emit);
         }
         Ok(())
@@ -82,11 +86,31 @@ impl TranscriptReader {
             knows_model: false,
             window: WindowEvidence::default(),
             last_reply: None,
+            last_bill: None,
             ran_a_command: false,
             last_time: Timestamp::default(),
             ancestors: HashSet::new(),
             ancestors_replies: HashSet::new(),
         }
+    }
+
+    fn read_usage(&mut self, line: &Line<'_>, emit: Emit<'_>) -> Result<(), Damage> {
+        if !line.may_contain(&ASSISTANT) {
+            return Ok(());
+        }
+        let outline = Outline::of(line);
+        let bill = outline.as_ref().and_then(Outline::bill);
+        if bill.is_some() && bill == self.last_bill {
+            return Ok(());
+        }
+        let entry = match outline.as_ref().and_then(Outline::parse) {
+            Some(entry) => entry,
+            None => line.parse()?,
+        };
+        // Other lines can quote a reply, and bill nothing.
+        self.last_bill = bill.filter(|_| entry.r#type.as_deref() == Some("assistant"));
+        self.read_entry(entry, line.bytes, emit);
+        Ok(())
     }
 
     /// Returns whether the line holds results. A result's id comes before its text, so a long line's start is enough.
@@ -126,7 +150,7 @@ impl TranscriptReader {
             }
         }
         match (entry.message.take(), entry.r#type.as_deref()) {
-            (Some(message), Some("assistant")) => self.read_reply(&entry, message, emit),
+            (Some(message), Some("assistant")) => self.read_reply(&entry, *message, emit),
             (Some(_), Some("user")) if self.is_own(&entry) => self.read_prompt(&entry, start, emit),
             _ => {}
         }
