@@ -11,8 +11,12 @@ use plugins_api::{Bucket, Cost, Ledger, ModelUsage};
 /// One entry for each model, and another for any of its responses that have no price.
 pub fn by_model(ledger: &Ledger, pricing: &Pricing) -> Vec<ModelUsage> {
     let mut models: Vec<ModelUsage> = Vec::new();
+    let mut lists: BTreeMap<Option<&str>, PriceList> = BTreeMap::new();
     for bucket in &ledger.0 {
-        let cost = cost(bucket, pricing);
+        let list = lists.entry(bucket.model.as_deref());
+        let cost = list
+            .or_insert_with_key(|id| PriceList::of(*id, pricing))
+            .cost(bucket);
         match models
             .iter_mut()
             .find(|known| known.model == bucket.model && known.cost.is_some() == cost.is_some())
@@ -35,19 +39,31 @@ pub fn by_model(ledger: &Ledger, pricing: &Pricing) -> Vec<ModelUsage> {
     models
 }
 
-/// The user's override, then their alias, then what the agent recorded, then the list price.
-pub fn cost(bucket: &Bucket, pricing: &Pricing) -> Option<Cost> {
-    let Some(id) = bucket.model.as_deref() else {
-        return bucket.sum.recorded;
-    };
-    let chosen = match choice(id, pricing) {
-        Some(Choice::Override(rates)) => Some(rates.cost(&bucket.sum)),
-        Some(Choice::Listed(model)) => model.cost(bucket),
-        None => None,
-    };
-    chosen
-        .or(bucket.sum.recorded)
-        .or_else(|| catalog::model(id)?.cost(bucket))
+/// All that is known of one model's price.
+struct PriceList {
+    chosen: Option<Choice>,
+    listed: Option<Model<'static>>,
+}
+
+impl PriceList {
+    fn of(id: Option<&str>, pricing: &Pricing) -> Self {
+        Self {
+            chosen: id.and_then(|id| choice(id, pricing)),
+            listed: id.and_then(catalog::model),
+        }
+    }
+
+    /// The user's override, then their alias, then what the agent recorded, then the list price.
+    fn cost(&self, bucket: &Bucket) -> Option<Cost> {
+        let chosen = match &self.chosen {
+            Some(Choice::Override(rates)) => Some(rates.cost(&bucket.sum)),
+            Some(Choice::Listed(model)) => model.cost(bucket),
+            None => None,
+        };
+        chosen
+            .or(bucket.sum.recorded)
+            .or_else(|| self.listed.as_ref()?.cost(bucket))
+    }
 }
 
 /// How the user chose to have a model priced.
