@@ -131,10 +131,10 @@ pub struct Addition {
 }
 
 /// The responses of one log and model in one quarter hour.
-pub struct StoredRow<'a> {
+pub struct StoredRow {
     pub quarter: Quarter,
     pub log: LogId,
-    pub model: &'a str,
+    pub model: String,
     pub records: Vec<Record>,
 }
 
@@ -242,7 +242,7 @@ impl Store {
     pub fn for_each_row(
         &self,
         quarters: Range<Quarter>,
-        mut take: impl FnMut(StoredRow<'_>) -> Result<()>,
+        mut take: impl FnMut(StoredRow) -> Result<()>,
     ) -> Result<()> {
         let mut select = self
             .0
@@ -350,11 +350,11 @@ impl Store {
     }
 }
 
-fn stored_row<'a>(row: &'a rusqlite::Row<'_>) -> Result<StoredRow<'a>> {
+fn stored_row(row: &rusqlite::Row<'_>) -> Result<StoredRow> {
     Ok(StoredRow {
         quarter: Quarter(row.get(0)?),
         log: row.get(1)?,
-        model: row.get_ref(2)?.as_str()?,
+        model: row.get(2)?,
         records: postcard::from_bytes(row.get_ref(3)?.as_blob()?)?,
     })
 }

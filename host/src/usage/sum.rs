@@ -2,8 +2,11 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::sync::mpsc::sync_channel;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
+use jiff::Timestamp;
 use jiff::civil::Date;
 use plugins_api::{Context, Ledger};
 
@@ -12,6 +15,8 @@ use super::record::{Quarter, Record};
 use super::report::{Amount, Group, Key, Query, Report};
 use super::store::{LogId, Store, StoredLog, StoredRow};
 use crate::pricing;
+
+const BATCH_ROWS: usize = 256;
 
 pub fn report(context: &Context, store: &Store, query: &Query, gaps: Gaps) -> Result<Report> {
     report_where(context, store, query, gaps, &mut |_| true)
@@ -25,74 +30,72 @@ pub fn report_where(
     gaps: Gaps,
     is_wanted: &mut dyn FnMut(&StoredLog) -> bool,
 ) -> Result<Report> {
-    let mut summer = Summer {
-        context,
+    let mut groups = Groups {
+        store,
         query,
-        gaps: &gaps,
-        groups: Groups {
-            store,
-            query,
-            is_wanted,
-            of_logs: HashMap::new(),
-            indexes: BTreeMap::new(),
-            all: Vec::new(),
-        },
-        quarter: Quarter(0),
-        rows: Vec::new(),
-        day: Date::default(),
-        of_day: BTreeMap::new(),
-        report: Report::default(),
+        is_wanted,
+        of_logs: HashMap::new(),
     };
     let quarters = Quarter::of(query.period.start())..Quarter::of(query.period.end());
-    store.read(|| {
-        store.for_each_row(quarters, |row| summer.take(row))?;
-        summer.close_quarter()
+    // Reading the rows and summing them take about as long as each other, so each has a thread.
+    let mut report = std::thread::scope(|scope| {
+        let (batches, inbox) = sync_channel::<Vec<Row>>(4);
+        let summer = Summer::new(context, query, &gaps);
+        let summing = scope.spawn(|| summer.sum(inbox.into_iter().flatten()));
+        let mut batch = Vec::new();
+        store.read(|| {
+            store.for_each_row(quarters, |stored| {
+                batch.push(Row {
+                    group: groups.of(stored.log)?,
+                    stored,
+                });
+                if batch.len() == BATCH_ROWS {
+                    batches.send(std::mem::take(&mut batch))?;
+                }
+                Ok(())
+            })
+        })?;
+        batches.send(batch)?;
+        drop(batches);
+        summing.join().map_err(|_| anyhow!("summing failed"))
     })?;
-    summer.close_day();
-    let mut report = summer.report;
     report.missing = gaps.missing;
     report.warnings = gaps.warnings;
     Ok(report)
 }
 
-/// Numbers the groups that logs fall into, by what the query needs of them.
+/// The group that each log falls into, by what the query needs of it.
 struct Groups<'a> {
     store: &'a Store,
     query: &'a Query,
     is_wanted: &'a mut dyn FnMut(&StoredLog) -> bool,
-    of_logs: HashMap<LogId, Option<usize>>,
-    indexes: BTreeMap<Group, usize>,
-    all: Vec<Group>,
+    of_logs: HashMap<LogId, Option<Arc<Group>>>,
 }
 
 impl Groups<'_> {
     /// `None` for a log that is left out.
-    fn of(&mut self, id: LogId) -> Result<Option<usize>> {
-        if let Some(&known) = self.of_logs.get(&id) {
-            return Ok(known);
+    fn of(&mut self, id: LogId) -> Result<Option<Arc<Group>>> {
+        if let Some(known) = self.of_logs.get(&id) {
+            return Ok(known.clone());
         }
         let log = self.store.log(id)?;
-        let index = (self.is_wanted)(&log).then(|| {
-            let group = Group {
+        let group = (self.is_wanted)(&log).then(|| {
+            Arc::new(Group {
                 provider: Some(log.agent).filter(|_| self.query.needs(Key::Agent)),
                 project: log.project.filter(|_| self.query.needs(Key::Project)),
                 session: Some(log.session).filter(|_| self.query.needs(Key::Session)),
                 ..Group::default()
-            };
-            *self.indexes.entry(group).or_insert_with_key(|group| {
-                self.all.push(group.clone());
-                self.all.len() - 1
             })
         });
-        self.of_logs.insert(id, index);
-        Ok(index)
+        self.of_logs.insert(id, group.clone());
+        Ok(group)
     }
 }
 
-struct OwnedRow {
-    log: LogId,
-    model: String,
-    records: Vec<Record>,
+struct Row {
+    /// A row that is left out still claims its responses from their copies.
+    group: Option<Arc<Group>>,
+    stored: StoredRow,
 }
 
 #[derive(Default)]
@@ -101,58 +104,59 @@ struct DayUsage {
     has_damage: bool,
 }
 
-/// Takes rows in the order of time, and holds one day's sums at most.
+/// Holds one day's sums at most.
 struct Summer<'a> {
     context: &'a Context,
     query: &'a Query,
     gaps: &'a Gaps,
-    groups: Groups<'a>,
-    quarter: Quarter,
-    rows: Vec<OwnedRow>,
     day: Date,
-    of_day: BTreeMap<usize, DayUsage>,
+    of_day: BTreeMap<Arc<Group>, DayUsage>,
     report: Report,
 }
 
-impl Summer<'_> {
-    fn take(&mut self, row: StoredRow<'_>) -> Result<()> {
-        if row.quarter != self.quarter {
-            self.close_quarter()?;
-            self.quarter = row.quarter;
-            let day = self
-                .query
-                .period
-                .zone
-                .to_datetime(row.quarter.start())
-                .date();
-            if day != self.day {
-                self.close_day();
-                self.day = day;
-            }
+impl<'a> Summer<'a> {
+    fn new(context: &'a Context, query: &'a Query, gaps: &'a Gaps) -> Self {
+        Self {
+            context,
+            query,
+            gaps,
+            day: Date::default(),
+            of_day: BTreeMap::new(),
+            report: Report::default(),
         }
-        self.rows.push(OwnedRow {
-            log: row.log,
-            model: row.model.into(),
-            records: row.records,
-        });
-        Ok(())
     }
 
-    fn close_quarter(&mut self) -> Result<()> {
-        drop_copies(&mut self.rows);
-        let at = self.quarter.start();
-        for row in self.rows.drain(..) {
-            let Some(group) = self.groups.of(row.log)? else {
-                continue;
-            };
+    /// `rows` are in the order of time.
+    fn sum(mut self, rows: impl Iterator<Item = Row>) -> Report {
+        let mut rows = rows.peekable();
+        while let Some(first) = rows.next() {
+            let quarter = first.stored.quarter;
+            let mut of_quarter = vec![first];
+            while let Some(row) = rows.next_if(|row| row.stored.quarter == quarter) {
+                of_quarter.push(row);
+            }
+            self.add_quarter(quarter.start(), of_quarter);
+        }
+        self.close_day();
+        self.report
+    }
+
+    fn add_quarter(&mut self, at: Timestamp, mut rows: Vec<Row>) {
+        let day = self.query.period.zone.to_datetime(at).date();
+        if day != self.day {
+            self.close_day();
+            self.day = day;
+        }
+        drop_copies(&mut rows);
+        for Row { group, stored } in rows {
+            let Some(group) = group else { continue };
             let usage = self.of_day.entry(group).or_default();
-            usage.has_damage |= self.gaps.damaged.contains(&row.log);
-            let model = Some(row.model.as_str()).filter(|model| !model.is_empty());
-            for record in &row.records {
+            usage.has_damage |= self.gaps.damaged.contains(&stored.log);
+            let model = Some(stored.model.as_str()).filter(|model| !model.is_empty());
+            for record in &stored.records {
                 usage.ledger.record(model, at, record.response());
             }
         }
-        Ok(())
     }
 
     fn close_day(&mut self) {
@@ -162,7 +166,7 @@ impl Summer<'_> {
                 let group = Group {
                     day: Some(self.day),
                     model: used.model,
-                    ..self.groups.all[group].clone()
+                    ..Group::clone(&group)
                 };
                 let cost_usd = used.cost.map(|cost| cost.total());
                 let amount = Amount {
@@ -177,20 +181,20 @@ impl Summer<'_> {
 }
 
 /// Keeps one of each response that several logs hold. A copy keeps its original's time, so both are in one quarter.
-fn drop_copies(rows: &mut [OwnedRow]) {
+fn drop_copies(rows: &mut [Row]) {
     if !has_copies(rows) {
         return;
     }
     let mut all: Vec<(usize, Record)> = Vec::new();
     for (index, row) in rows.iter_mut().enumerate() {
-        all.extend(row.records.drain(..).map(|record| (index, record)));
+        all.extend(row.stored.records.drain(..).map(|record| (index, record)));
     }
     all.sort_unstable_by(|(a_row, a), (b_row, b)| {
         let rank = |row: &usize, record: &Record| {
             (
                 record.origin,
                 Reverse(record.tokens().total),
-                rows[*row].log,
+                rows[*row].stored.log,
             )
         };
         a.id.cmp(&b.id)
@@ -198,16 +202,16 @@ fn drop_copies(rows: &mut [OwnedRow]) {
     });
     all.dedup_by_key(|(_, record)| record.id);
     for (index, record) in all {
-        rows[index].records.push(record);
+        rows[index].stored.records.push(record);
     }
 }
 
 /// Most quarters have none, and ids alone are quick to sort.
-fn has_copies(rows: &[OwnedRow]) -> bool {
-    if rows.iter().all(|row| row.log == rows[0].log) {
+fn has_copies(rows: &[Row]) -> bool {
+    if rows.iter().all(|row| row.stored.log == rows[0].stored.log) {
         return false;
     }
-    let records = rows.iter().flat_map(|row| &row.records);
+    let records = rows.iter().flat_map(|row| &row.stored.records);
     let mut ids: Vec<u64> = records.map(|record| record.id).collect();
     ids.sort_unstable();
     ids.windows(2).any(|pair| pair[0] == pair[1])
