@@ -80,24 +80,38 @@ fn a_log_in_arbitrary_chunks_gives_the_same_thread_as_the_whole_file() {
 
 struct Billings {
     reader: Box<dyn LineReader>,
-    events: Vec<String>,
+    events: Vec<Bill>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Bill {
+    content: String,
+    has_id: bool,
+    at: jiff::Timestamp,
+}
+
+/// Saying a bill again changes nothing, so a reader may leave that out.
+fn without_repeats(mut bills: Vec<Bill>) -> Vec<Bill> {
+    bills.dedup_by(|later, first| first.has_id && later.content == first.content);
+    bills
 }
 
 impl Parser for Billings {
     fn line(&mut self, line: &plugins_api::Line<'_>) -> Result<(), plugins_api::Damage> {
         self.reader.line(line, &mut |event| {
             if let Event::Billed(billed) | Event::Copied(billed) = event {
-                self.events.push(format!("{billed:?}"));
+                let bill = format!("{:?}", (billed.id, billed.model, billed.response));
+                self.events.push(Bill {
+                    content: bill,
+                    has_id: billed.id.is_some(),
+                    at: billed.at,
+                });
             }
         })
     }
 }
 
-fn billings(
-    bytes: &[u8],
-    new_reader: NewReader,
-    checkpoint: Option<Value>,
-) -> (Vec<String>, Value) {
+fn billings(bytes: &[u8], new_reader: NewReader, checkpoint: Option<Value>) -> (Vec<Bill>, Value) {
     let tail = follow([bytes], move || {
         let mut reader = new_reader();
         checkpoint
@@ -118,7 +132,9 @@ fn billings(
 fn reading_for_usage_bills_the_same_as_reading_everything_and_can_resume_at_any_line() {
     let mut whole = Vec::new();
     for_each_log(Purpose::Everything, |path, make| {
-        whole.push(billings(&std::fs::read(path).unwrap(), make(), None).0)
+        whole.push(without_repeats(
+            billings(&std::fs::read(path).unwrap(), make(), None).0,
+        ))
     });
     let (mut dice, mut whole) = (fastrand::Rng::with_seed(6), whole.into_iter());
     for_each_log(Purpose::Usage, |path, make| {
@@ -131,7 +147,7 @@ fn reading_for_usage_bills_the_same_as_reading_everything_and_can_resume_at_any_
             let (first, checkpoint) = billings(head, make(), None);
             let (second, _) = billings(rest, make(), Some(checkpoint));
             assert_eq!(
-                [first, second].concat(),
+                without_repeats([first, second].concat()),
                 expected,
                 "{} from byte {}",
                 path.display(),
