@@ -15,7 +15,7 @@ use crate::{pricing, registry, run, verbose};
 
 /// Shows what your coding agents are doing, what it costs and whether they need you, here and on Discord.
 #[derive(Parser)]
-#[command(name = PROGRAM, version, args_conflicts_with_subcommands = true)]
+#[command(name = PROGRAM, version)]
 struct Cli {
     /// Say why each session was or was not found. Commands then read the files themselves
     #[arg(long, global = true)]
@@ -96,13 +96,21 @@ fn definition() -> clap::Command {
     Cli::command().subcommands(brought)
 }
 
+/// Of the program's own options, only `--verbose` goes with a command.
+fn parse(arguments: &[OsString]) -> Result<clap::ArgMatches, clap::Error> {
+    let is_verbose_first = arguments.get(1).is_some_and(|first| first == "--verbose");
+    definition()
+        .args_conflicts_with_subcommands(!is_verbose_first)
+        .try_get_matches_from(arguments)
+}
+
 pub fn run() -> Result<ExitCode> {
     let arguments: Vec<OsString> = std::env::args_os().collect();
     // Ahead of the parser, which would take `--help` and `--` for its own.
     if arguments.get(1).is_some_and(|first| first == "codex") {
         return run::wrapper::run(&arguments[2..]);
     }
-    let matches = match definition().try_get_matches_from(&arguments) {
+    let matches = match parse(&arguments) {
         Ok(matches) => matches,
         Err(error) => {
             error.print().ok();

@@ -460,7 +460,7 @@ fn verbose_says_why_a_session_was_or_was_not_found() {
     let (home, truth) = restore(&fixtures("claude/background-daemon"));
     Rollout::with(&home.codex, 7200, json!({}));
     let _running = home.start(&[]);
-    let said = home.run(&["sessions", "--verbose"]).err;
+    let said = home.run(&["--verbose", "sessions"]).err;
     let found = format!("runs {}", truth["sessions"][0]["id"].as_str().unwrap());
     for reason in [
         &found,
