@@ -48,7 +48,7 @@ impl<'a> LogReader<'a> {
             past.session,
             past.log.key.as_deref().unwrap_or(plain_name(&file_name))
         );
-        let mut tally = Tally::new(listed, &name);
+        let mut tally = Tally::new(listed);
         let agent = self
             .agents
             .get_mut(&listed.agent)
@@ -96,7 +96,6 @@ impl<'a> LogReader<'a> {
 /// What the events of one reading come to.
 struct Tally<'a> {
     listed: &'a Listed,
-    name_digest: u64,
     session: String,
     folders: Vec<String>,
     /// The last model as it was written, and cleaned.
@@ -105,10 +104,10 @@ struct Tally<'a> {
 }
 
 impl<'a> Tally<'a> {
-    fn new(listed: &'a Listed, name: &str) -> Self {
+    fn new(listed: &'a Listed) -> Self {
         Self {
             listed,
-            name_digest: fingerprint(name),
+
             session: listed.past.session.clone(),
             folders: Vec::from_iter(listed.past.folder.clone()),
             model: Default::default(),
@@ -130,6 +129,20 @@ impl<'a> Tally<'a> {
         }
     }
 
+    /// Not by the file's name, so that a copy of a log gives the same.
+    fn made_up_id(&self, billed: &Billed<'_>, place: u64) -> u64 {
+        let past = &self.listed.past;
+        let parts = [
+            fingerprint(&past.session),
+            fingerprint(past.log.key.as_deref().unwrap_or_default()),
+            fingerprint(billed.model.unwrap_or_default()),
+            billed.at.as_microsecond().cast_unsigned(),
+            billed.response.tokens.total,
+            place,
+        ];
+        fingerprint(parts.map(u64::to_le_bytes).as_flattened())
+    }
+
     fn bill(&mut self, billed: Billed<'_>, origin: Origin, place: u64) {
         if billed.response.tokens.total == 0 {
             return;
@@ -140,19 +153,11 @@ impl<'a> Tally<'a> {
         }
         let record = match billed.id {
             Some(id) => Record::new(fingerprint(id), origin, &billed.response),
-            None => {
-                let parts = [
-                    self.name_digest,
-                    place,
-                    billed.response.tokens.total,
-                    fingerprint(model),
-                ];
-                Record::new(
-                    fingerprint(parts.map(u64::to_le_bytes).as_flattened()),
-                    Origin::Unnamed,
-                    &billed.response,
-                )
-            }
+            None => Record::new(
+                self.made_up_id(&billed, place),
+                Origin::Unnamed,
+                &billed.response,
+            ),
         };
         // A line without a time was written by the time that its file last changed.
         let at = if billed.at.as_second() > 0 {

@@ -9,6 +9,8 @@ use super::history::thread_in_name;
 use crate::engine::listing::{Listing, is_json_lines};
 use crate::engine::tail::plain_name;
 
+const UUID_LENGTH: usize = 36;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Location {
     pub codex_home: PathBuf,
@@ -33,7 +35,9 @@ impl Location {
             let listing = Listing::below(&folder, |name| is_json_lines(plain_name(name)));
             history.problems.extend(listing.problems);
             for path in listing.files {
-                let session = thread_in_name(&path).unwrap_or_default().to_owned();
+                // A copy's name goes on after the id.
+                let id = thread_in_name(&path).unwrap_or_default();
+                let session = id.get(..UUID_LENGTH).unwrap_or(id).to_owned();
                 history.logs.push(PastLog {
                     log: path.into(),
                     session,
