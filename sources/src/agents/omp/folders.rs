@@ -1,5 +1,6 @@
 //! Where OMP keeps its sessions and breadcrumbs.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use kit::files;
@@ -70,6 +71,16 @@ pub fn of_history(context: &Context) -> Vec<PathBuf> {
         .into_iter()
         .map(|root| root.join("sessions"));
     own.chain(shared_with_pi(context)).collect()
+}
+
+/// The sessions that were begun with `--session-dir`. OMP notes each one's path in a file.
+pub fn files_elsewhere(context: &Context) -> BTreeSet<PathBuf> {
+    [Content::Sessions, Content::Breadcrumbs]
+        .into_iter()
+        .flat_map(|content| roots(context, content, None))
+        .flat_map(|root| files::list(&root.join("custom-session-files")))
+        .filter_map(|note| Some(files::read_text(&note, files::MIB).ok()?.trim().into()))
+        .collect()
 }
 
 pub fn shared_with_pi(context: &Context) -> Vec<PathBuf> {

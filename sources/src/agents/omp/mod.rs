@@ -8,13 +8,14 @@ use std::path::{Path, PathBuf};
 
 use plugins_api::{
     Agent, AgentId, AgentPlugin, AgentProcess, Context, History, Inspect, Launch, LiveSession, Log,
-    ProcessInfo, Purpose, Reader, Subagents,
+    PastLog, ProcessInfo, Purpose, Reader, Subagents,
 };
 use serde::Deserialize;
 
 use super::pi::history_below;
 use super::pi::matching::Matcher;
 use super::pi::reader::SessionReader;
+use crate::agents::pi::session_in_name;
 use crate::engine::command_line::{CommandLine, is_listed, program_name};
 use crate::engine::listing::{Listing, is_json_lines};
 use crate::engine::tail::first_line;
@@ -97,11 +98,32 @@ impl Agent for Omp {
         history
             .logs
             .retain(|past| !is_shared(&past.log.path) || title_slot(&past.log.path).is_some());
+        for file in folders::files_elsewhere(&self.context) {
+            add_session(&mut history, file);
+        }
         history
     }
 
     fn reader(&mut self, _: &Log, purpose: Purpose) -> Reader {
         Reader::lines(move || SessionReader::new(purpose, tools::summarize))
+    }
+}
+
+/// Adds one session's file and those of its subagents, unless they are there already.
+fn add_session(history: &mut History, file: PathBuf) {
+    let is_new = history.logs.iter().all(|past| past.log.path != file);
+    let Some(session) = session_in_name(&file).filter(|_| is_new).map(String::from) else {
+        return;
+    };
+    let subagents = Listing::below(&file.with_extension(""), is_json_lines);
+    history.problems.extend(subagents.problems);
+    for path in [file].into_iter().chain(subagents.files) {
+        history.logs.push(PastLog {
+            log: path.into(),
+            session: session.clone(),
+            folder: None,
+            revision: None,
+        });
     }
 }
 
