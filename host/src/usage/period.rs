@@ -8,12 +8,14 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
 const USUAL_DAYS: i64 = 30;
-const FORMS: &str = "expected a date (2027-01-04), a month (2027-01), today, yesterday, or a span such as 7d, 4w or 6m";
+const FORMS: &str = "expected a date (2027-01-04), a week (2027-W01), a month (2027-01), today, yesterday, or a span such as 7d, 4w or 6m";
 
 /// What `--since` and `--until` take.
 #[derive(Clone, Copy, Debug)]
 pub enum When {
     Day(Date),
+    /// By its Monday.
+    Week(Date),
     Month(Date),
     DaysAgo(i64),
     /// So long a time that ends with today.
@@ -30,6 +32,9 @@ impl FromStr for When {
             "today" => Some(Self::DaysAgo(0)),
             "yesterday" => Some(Self::DaysAgo(1)),
             _ if is_shaped(10) => text.parse().ok().map(Self::Day),
+            _ if is_shaped(8) => Date::strptime("%G-w%V %u", format!("{text} 1"))
+                .ok()
+                .map(Self::Week),
             _ if is_shaped(7) => format!("{text}-01").parse().ok().map(Self::Month),
             _ => span(&text).map(Self::Last),
         };
@@ -52,7 +57,7 @@ fn span(text: &str) -> Option<Span> {
 impl When {
     fn first_day(self, today: Date) -> Result<Date> {
         Ok(match self {
-            Self::Day(day) | Self::Month(day) => day,
+            Self::Day(day) | Self::Week(day) | Self::Month(day) => day,
             Self::DaysAgo(days) => today.checked_sub(Span::new().days(days))?,
             Self::Last(span) => today.checked_sub(span)?.tomorrow()?,
         })
@@ -60,6 +65,7 @@ impl When {
 
     fn last_day(self, today: Date) -> Result<Date> {
         match self {
+            Self::Week(monday) => Ok(monday.checked_add(Span::new().days(6))?),
             Self::Month(first) => Ok(first.last_of_month()),
             other => other.first_day(today),
         }

@@ -83,6 +83,10 @@ fn a_period_has_both_ends_and_a_wrong_one_is_told_the_right_forms() {
         period(&["--since", "2024-02", "--until", "2024-02"]).map(|day| day.to_string()),
         ["2024-02-01", "2024-02-29"]
     );
+    assert_eq!(
+        period(&["--since", "2025-W01", "--until", "2025-W01"]).map(|day| day.to_string()),
+        ["2024-12-30", "2025-01-05"]
+    );
     for (arguments, days) in [
         (&[][..], 30),
         (&["--since", "7d"], 7),
@@ -166,6 +170,12 @@ fn what_cannot_be_read_is_named_and_makes_the_total_partial() {
             .map(|own| &own["cost_partial"]);
         assert_eq!(partial, [false, true, true]);
     }
+    assert!(
+        !home
+            .run(&["usage", "--csv", "--by", "project"])
+            .out
+            .contains("false")
+    );
 }
 
 #[test]
@@ -202,15 +212,45 @@ fn a_claude_reply_is_billed_by_its_own_last_usage_whatever_its_content() {
         lines.join("\n") + "\n",
     );
 
-    let report = usage(&home, "day");
+    let output = home.run(&[&["usage", "--json"], &ALL[..]].concat());
 
+    let report: Value = serde_json::from_str(&output.out).unwrap();
     assert_eq!(report["total"]["tokens"]["total"], 340);
-    assert!(
-        report["problems"][0]
-            .as_str()
-            .unwrap()
-            .contains("1 damaged line")
+    assert!(output.err.contains("1 damaged line"), "{output:?}");
+}
+
+#[test]
+fn a_copy_of_a_log_adds_nothing_even_if_its_responses_have_no_ids() {
+    let home = Home::new();
+    let recording = fixtures("codex/0.145.0/tools/sessions");
+    let original = files_below(&recording).remove(0);
+    let name = original.file_stem().unwrap().to_str().unwrap();
+    let mut totals = Vec::new();
+    for suffix in ["", " (copy)", ".sync-conflict-1"] {
+        let copy = home.codex.join(format!("sessions/{name}{suffix}.jsonl"));
+        write(copy, fs::read(&original).unwrap());
+        totals.push(total(&home));
+    }
+    assert!(totals[0] > 0);
+    assert_eq!(totals, [totals[0]; 3]);
+}
+
+#[test]
+fn omp_sessions_in_a_chosen_folder_are_found_by_its_note() {
+    let home = Home::new();
+    let file = home.path.join("elsewhere/2027-01-01T00-00-00-000Z_a.jsonl");
+    let message =
+        json!({"role": "assistant", "model": "gpt-5.5", "usage": {"input": 70, "output": 7}});
+    let line = json!({"type": "message", "id": "1", "timestamp": "2027-01-01T00:00:00Z", "message": message});
+    write(&file, format!("{line}\n"));
+    assert_eq!(total(&home), 0);
+
+    write(
+        home.path.join(".omp/agent/custom-session-files/a"),
+        file.to_str().unwrap(),
     );
+
+    assert_eq!(total(&home), 77);
 }
 
 #[test]

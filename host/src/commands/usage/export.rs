@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
+use jiff::fmt::strtime;
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value, json};
 
@@ -76,7 +77,8 @@ pub fn csv(query: &Query, report: &Report) -> Result<String> {
                 .cost_usd
                 .map(|usd| usd.to_string())
                 .unwrap_or_default(),
-            amount.cost_partial.to_string(),
+            // There is no total to carry the mark, and what is missing may belong to any row.
+            (amount.cost_partial || !report.missing.is_empty()).to_string(),
         ];
         writer.write_record(
             labels
@@ -87,13 +89,34 @@ pub fn csv(query: &Query, report: &Report) -> Result<String> {
     Ok(String::from_utf8(writer.into_inner()?)?)
 }
 
-/// A spreadsheet takes `=1+1` for a formula and `1-2` for a date, unless an apostrophe comes first.
+/// A spreadsheet takes `=1+1` for a formula and `1-2` or `Mar-1` for a date, unless an apostrophe comes first.
 fn as_text(name: &str) -> String {
+    let letters = name.replace(|c: char| !c.is_alphabetic(), "");
     let is_formula = name.starts_with(['=', '+', '-', '@']);
-    let is_number = name.parse::<f64>().is_ok() || !name.contains(char::is_alphabetic);
-    if is_formula || is_number {
+    let is_number = name.parse::<f64>().is_ok() || letters.is_empty();
+    let is_boolean = name.to_lowercase().parse::<bool>().is_ok();
+    let is_date = letters != name
+        && ["%b", "%B"]
+            .iter()
+            .any(|month| strtime::parse(month, &letters).is_ok());
+    if is_formula || is_number || is_boolean || is_date {
         format!("'{name}")
     } else {
         name.into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::as_text;
+
+    #[test]
+    fn only_what_a_spreadsheet_would_misread_gets_an_apostrophe() {
+        for name in ["=A1", "1e5", "1-2", "Mar-1", "2-march", "TRUE"] {
+            assert_eq!(as_text(name), format!("'{name}"));
+        }
+        for name in ["shop", "march", "market-1", "gpt-5.5"] {
+            assert_eq!(as_text(name), name);
+        }
     }
 }

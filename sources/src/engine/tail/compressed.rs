@@ -29,8 +29,16 @@ pub fn open_unpacked(path: &Path) -> io::Result<Box<dyn Read>> {
         return Ok(Box::new(file));
     }
     Ok(Box::new(
-        StreamingDecoder::new(BufReader::new(file)).map_err(io::Error::other)?,
+        StreamingDecoder::new(BufReader::new(file)).map_err(not_zstd)?,
     ))
+}
+
+/// The decoder's own messages are dumps of its types.
+fn not_zstd<E>(_: E) -> io::Error {
+    io::Error::new(
+        io::ErrorKind::InvalidData,
+        "it is cut short, or is not zstd data",
+    )
 }
 
 /// A line that is too long is passed with its true length, and not whole.
@@ -44,13 +52,14 @@ pub fn for_each_line(path: &Path, mut take: impl FnMut(&Line<'_>)) -> io::Result
         bytes.clear();
         let mut length = (&mut content)
             .take(LONGEST_LINE + 1)
-            .read_until(b'\n', &mut bytes)? as u64;
+            .read_until(b'\n', &mut bytes)
+            .map_err(not_zstd)? as u64;
         let is_whole = bytes.ends_with(b"\n");
         if !is_whole && length <= LONGEST_LINE {
             return Ok(());
         }
         if !is_whole {
-            length += content.skip_until(b'\n')? as u64;
+            length += content.skip_until(b'\n').map_err(not_zstd)? as u64;
         }
         take(&Line {
             bytes: bytes.trim_ascii(),
