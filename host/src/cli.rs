@@ -11,7 +11,7 @@ use plugins_api::{Context, Decision, PROGRAM, Task};
 use crate::commands::{
     Format, actions, config, doctor, prices, publishing, service, sessions, status, usage,
 };
-use crate::{pricing, registry, run, verbose};
+use crate::{fetched_prices, registry, run, verbose};
 
 /// Shows what your coding agents are doing, what it costs and whether they need you, here and on Discord.
 #[derive(Parser)]
@@ -140,7 +140,7 @@ pub fn run() -> Result<ExitCode> {
 }
 
 async fn dispatch(cli: Cli, context: Context) -> Result<ExitCode> {
-    pricing::fetched::refresh(&context);
+    fetched_prices::refresh(&context);
     match cli.command {
         None => run::foreground(context, cli.foreground).await?,
         Some(Command::Codex { .. }) => anyhow::bail!("`codex` must be the first argument"),

@@ -4,9 +4,9 @@
 mod cli;
 mod commands;
 mod compat;
+mod fetched_prices;
 mod fields;
 mod hub;
-mod pricing;
 mod privacy;
 mod registry;
 mod resolve;

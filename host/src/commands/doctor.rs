@@ -21,7 +21,7 @@ use crate::hub::Hub;
 use crate::resolve::problem;
 use crate::settings::{Settings, reference};
 use crate::supervise::{Reading, on_thread};
-use crate::{pricing, registry, usage};
+use crate::{fetched_prices, registry};
 
 const CHECK_TIME: Duration = Duration::from_secs(10);
 
@@ -50,9 +50,9 @@ pub async fn run(context: Context, format: Format) -> Result<ExitCode> {
 
     let own = [
         ("config", of_config),
-        ("usage", usage::set_aside_files(hub.context())),
+        ("usage", accounting::store::set_aside_files(hub.context())),
         ("codex", vec![check_codex()]),
-        ("prices", vec![pricing::fetched::check(hub.context())]),
+        ("prices", vec![fetched_prices::check(hub.context())]),
         ("instance", check_instance(running.as_deref())),
     ];
     let mut rows = Vec::new();

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use accounting::pricing::{Choice, choice};
 use anyhow::{Context as _, Result};
 use jiff::Timestamp;
 use jiff::civil::Date;
@@ -14,7 +15,7 @@ use plugins_api::{Context, PROGRAM, Tier};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::pricing::{Choice, choice, fetched};
+use crate::fetched_prices;
 use crate::settings::Settings;
 
 const UNIT: &str = "US dollars per million tokens";
@@ -43,7 +44,7 @@ pub async fn run(context: Context, options: Options) -> Result<()> {
     if let Some(Command::Update) = options.command {
         return update(context, pricing.catalog_url, today).await;
     }
-    if let Some(warning) = fetched::damage(&context) {
+    if let Some(warning) = fetched_prices::damage(&context) {
         eprintln!("warning: {}", text::line(&warning.message));
     }
     let listings = match &options.model {
@@ -57,13 +58,13 @@ pub async fn run(context: Context, options: Options) -> Result<()> {
         Some(_) => details(&listings[0]),
         None => overview(&listings),
     };
-    let origin = fetched::describe(catalog::in_use());
+    let origin = fetched_prices::describe(catalog::in_use());
     Ok(print(format!("{body}\n{UNIT}. List prices: {origin}."))?)
 }
 
 async fn update(context: Context, url: String, today: Date) -> Result<()> {
     let before = catalog::in_use();
-    tokio::task::spawn_blocking(move || fetched::update(&context, &url, today))
+    tokio::task::spawn_blocking(move || fetched_prices::update(&context, &url, today))
         .await?
         .context("prices are unchanged")?;
     let after = catalog::in_use();
@@ -77,7 +78,7 @@ async fn update(context: Context, url: String, today: Date) -> Result<()> {
     }
     Ok(print(format!(
         "Prices {}: {} models, {added} new, {repriced} with changed prices.",
-        fetched::describe(after),
+        fetched_prices::describe(after),
         after.models().count()
     ))?)
 }

@@ -25,7 +25,7 @@ use crate::settings::{Keeper, Settings, Storage};
 use crate::supervise::{Reading, SourceWorker};
 use crate::usage::background::Background;
 use crate::usage::today::{self, Audience as Viewer};
-use crate::{pricing, registry};
+use crate::{fetched_prices, registry};
 
 /// A session's first card waits this long for the other sources, and the idle card this long.
 const BRIEF_WAIT: Duration = Duration::from_millis(50);
@@ -73,7 +73,7 @@ impl Hub {
         reaches: &'static [Reach],
         reading: Reading,
     ) -> Self {
-        pricing::fetched::refresh(&context);
+        fetched_prices::refresh(&context);
         let config = watch::Sender::new(settings.config.clone());
         context.config = config.subscribe();
         let (commands, command_inbox) = mpsc::unbounded_channel();
@@ -207,7 +207,7 @@ impl Hub {
                 self.adopt(update.settings);
             }
             () = self.usage.finished() => {}
-            () = sleep_until(self.next_resolve) => pricing::fetched::refresh(&self.context),
+            () = sleep_until(self.next_resolve) => fetched_prices::refresh(&self.context),
         }
         self.publish();
         None

@@ -1,5 +1,6 @@
 //! From a session's merged claim to its row.
 
+use accounting::pricing;
 use jiff::Timestamp;
 use plugins_api::config::Pricing;
 use plugins_api::{
@@ -9,7 +10,6 @@ use plugins_api::{
 
 use super::clock::Clock;
 use super::{exposure, merge, project};
-use crate::pricing;
 use crate::settings::Settings;
 
 /// Whether a session lives, and what it does.

@@ -1,10 +1,12 @@
 //! Brings the store up to date with the logs, on every core.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, sync_channel};
 
+use accounting::Gaps;
+use accounting::store::{Addition, Position, Store};
 use anyhow::Result;
 use jiff::Timestamp;
 use plugins_api::Context;
@@ -12,7 +14,6 @@ use sources::counting::Bookmark;
 
 use super::listing::{Listed, list_all};
 use super::reading::LogReader;
-use super::store::{Addition, LogId, Position, Store};
 
 /// A batch is saved at about this many responses, which bounds both memory and what a kill undoes.
 const BATCH_RECORDS: usize = 50_000;
@@ -21,17 +22,6 @@ const FILE_WEIGHT: usize = 8;
 
 /// Is told the share that is done, from 0 to 1.
 pub type Progress<'a> = &'a mut dyn FnMut(f64);
-
-/// What a report lacks.
-#[derive(Default)]
-pub struct Gaps {
-    /// Why totals are partial.
-    pub missing: Vec<String>,
-    /// The logs that have lost lines.
-    pub damaged: HashSet<LogId>,
-    /// What the user should know, although the figures are whole.
-    pub warnings: Vec<String>,
-}
 
 struct Job<'a> {
     listed: &'a Listed,

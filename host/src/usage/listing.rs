@@ -3,13 +3,13 @@
 use std::io::ErrorKind;
 use std::time::SystemTime;
 
+use accounting::store::FileState;
 use anyhow::Result;
 use jiff::Timestamp;
 use kit::system::{fingerprint, runtime};
 use plugins_api::{AgentId, Context, PastLog, Reach, SourcePlugin, Stamp};
 use sources::counting::COUNTING_RULES;
 
-use super::store::FileState;
 use crate::registry;
 
 /// A log as it is on the disk now.

@@ -3,23 +3,15 @@
 pub mod background;
 mod count;
 mod listing;
-mod merge;
-mod period;
 mod reading;
-mod record;
-mod report;
-mod store;
-mod sum;
 pub mod today;
 
+use accounting::store::{self, Failure, Store, set_aside_files};
+use accounting::{Gaps, Query, Report, sum};
 use anyhow::Result;
 pub use count::Progress;
 use jiff::Timestamp;
-pub use period::{Period, When};
 use plugins_api::Context;
-pub use report::{Amount, Group, Key, Query, Report, Row};
-pub use store::set_aside_files;
-use store::{Failure, Store};
 
 /// Brings the store up to date, and answers from it.
 pub fn report(context: &Context, query: &Query, progress: Progress<'_>) -> Result<Report> {
@@ -33,7 +25,7 @@ fn with_store<T>(
     context: &Context,
     since: Timestamp,
     progress: Progress<'_>,
-    answer: impl Fn(&Store, count::Gaps) -> Result<T>,
+    answer: impl Fn(&Store, Gaps) -> Result<T>,
 ) -> Result<T> {
     let mut attempt = |store: Result<Store>, warning: Option<String>| {
         let mut store = store?;

@@ -3,6 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use accounting::merge::distinct;
+use accounting::record::{Origin, Placed, Quarter, Record};
+use accounting::store::{Addition, StoredLog};
 use anyhow::{Context as _, Result};
 use kit::folder::{Folders, Recorded};
 use kit::system::fingerprint;
@@ -11,9 +14,6 @@ use plugins_api::{Agent, AgentId, AgentPlugin, Billed, Context, Event};
 use sources::counting::{self, Bookmark, plain_name};
 
 use super::listing::Listed;
-use super::merge::distinct;
-use super::record::{Origin, Placed, Quarter, Record};
-use super::store::{Addition, StoredLog};
 use crate::resolve::project;
 
 /// One thread's agents, and what it knows of folders.

@@ -1,5 +1,7 @@
 //! Today's total, for templates.
 
+use accounting::store::StoredLog;
+use accounting::{Period, Query, sum};
 use anyhow::Result;
 use jiff::Timestamp;
 use kit::label;
@@ -7,8 +9,7 @@ use kit::system::local_zone;
 use plugins_api::config::RuleMode;
 use plugins_api::{Context, SessionKey};
 
-use super::store::StoredLog;
-use super::{Period, Query, sum, with_store};
+use super::with_store;
 use crate::privacy::Examiner;
 use crate::ruled_sessions::RuledSessions;
 

@@ -19,6 +19,7 @@ pub struct Tokens {
 
 impl Tokens {
     /// Keeps the parts within their wholes, whatever a file says.
+    #[inline]
     pub fn new(
         input: u64,
         cached_input: u64,
@@ -46,6 +47,7 @@ impl Tokens {
 }
 
 impl AddAssign for Tokens {
+    #[inline]
     fn add_assign(&mut self, more: Self) {
         self.input = self.input.saturating_add(more.input);
         self.cached_input = self.cached_input.saturating_add(more.cached_input);
@@ -124,6 +126,7 @@ pub struct Response {
 
 impl Response {
     /// The largest of [`SIZE_STEPS`] that its input exceeds, or 0.
+    #[inline]
     pub fn size_step(&self) -> u64 {
         SIZE_STEPS
             .into_iter()
@@ -131,6 +134,7 @@ impl Response {
             .unwrap_or(0)
     }
 
+    #[inline]
     pub fn add(&mut self, more: &Self) {
         self.tokens += more.tokens;
         self.cache_write_hour = self.cache_write_hour.saturating_add(more.cache_write_hour);
@@ -153,6 +157,7 @@ pub struct Bucket {
 }
 
 impl Bucket {
+    #[inline]
     fn is_priced_like(&self, other: &Self) -> bool {
         let day = |bucket: &Self| bucket.at.as_second().div_euclid(86_400);
         let class = |sum: &Response| (sum.tier, sum.is_regional, sum.recorded.is_some());
@@ -170,6 +175,7 @@ impl Ledger {
     /// Past this many buckets, further responses are counted as those of one unknown model.
     const MOST_BUCKETS: usize = 4096;
 
+    #[inline]
     pub fn record(&mut self, model: Option<&str>, at: Timestamp, response: Response) {
         if response.tokens.total > 0 {
             self.add(
@@ -190,6 +196,7 @@ impl Ledger {
         }
     }
 
+    #[inline]
     fn add(&mut self, model: Option<&str>, more: &Bucket) {
         let is_full = self.0.len() >= Self::MOST_BUCKETS;
         // The newest buckets are the likeliest.

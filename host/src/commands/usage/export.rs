@@ -1,12 +1,11 @@
 //! `usage` for programs and spreadsheets.
 
+use accounting::{Query, Report, Row};
 use anyhow::Result;
 use jiff::Timestamp;
 use jiff::fmt::strtime;
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value, json};
-
-use crate::usage::{Query, Report, Row};
 
 /// The zone's name, or its present offset if it has none.
 pub fn zone_name() -> String {

@@ -8,6 +8,7 @@ use std::io::IsTerminal;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use accounting::{Key, Period, Query, When};
 use anyhow::Result;
 use jiff::Timestamp;
 use kit::system::{local_zone, print};
@@ -17,7 +18,7 @@ use plugins_api::{AgentId, AgentPlugin, Context};
 use super::print_styled;
 use crate::settings::Settings;
 use crate::usage::today::{self, Audience};
-use crate::usage::{self, Key, Period, Query, When, background};
+use crate::usage::{self, background};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example: codex-discord-presence usage --by project,model --since 7d")]

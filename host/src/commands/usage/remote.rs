@@ -1,5 +1,6 @@
 //! Adds what other machines have spent.
 
+use accounting::{Amount, Group, Key, Query, Report};
 use anyhow::Result;
 use clap::ValueEnum;
 use jiff::Timestamp;
@@ -9,7 +10,6 @@ use plugins_api::{Context, Reach, UsageQuestion};
 use serde::Deserialize;
 
 use crate::registry;
-use crate::usage::{Amount, Group, Key, Query, Report};
 
 #[derive(Deserialize)]
 struct Answer {

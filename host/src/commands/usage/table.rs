@@ -1,11 +1,11 @@
 //! `usage` for people.
 
+use accounting::{Amount, Key, Query, Report, Row};
 use anstyle::{AnsiColor, Style};
 use kit::{label, text};
 use unicode_width::UnicodeWidthStr;
 
 use crate::commands::paint;
-use crate::usage::{Amount, Key, Query, Report, Row};
 
 const GAP: &str = "  ";
 const USUAL_BAR: usize = 24;

@@ -1,5 +1,6 @@
 //! A place in a file, with a parser that has had every line before it.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io;
 use std::path::Path;
@@ -130,20 +131,23 @@ impl<P: Parser> Cursor<P> {
         } else {
             unread.clamp(4096, 48 << 10) as usize
         };
-        self.advance_by(size, file, until)
+        self.advance_with(&mut vec![0; size], file, until)
     }
 
-    /// For one of many files that a thread reads in a row. A large buffer then pays, since its pages are used again.
+    /// For one of many files that a thread reads in a row. A large buffer then pays, since it is used again.
     pub fn advance_in_bulk(&mut self, file: &File, until: u64) -> io::Result<()> {
-        let unread = until.saturating_sub(self.offset);
-        self.advance_by(unread.clamp(4096, BUFFER as u64) as usize, file, until)
+        thread_local!(static KEPT: Cell<Vec<u8>> = Cell::default());
+        let mut buffer = KEPT.take();
+        buffer.resize(BUFFER, 0);
+        let result = self.advance_with(&mut buffer, file, until);
+        KEPT.set(buffer);
+        result
     }
 
-    fn advance_by(&mut self, buffer_size: usize, file: &File, until: u64) -> io::Result<()> {
-        let mut buffer = vec![0; buffer_size];
+    fn advance_with(&mut self, buffer: &mut [u8], file: &File, until: u64) -> io::Result<()> {
         while self.offset < until {
             let (from, before) = (self.reached(), self.offset);
-            let filled = read_at(file, &mut buffer, from)?;
+            let filled = read_at(file, buffer, from)?;
             self.take_lines(file, &buffer[..filled], from, until);
             if self.offset == before {
                 // No line ends in this piece.

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use sources::counting::Start;
 
-use super::record::{Origin, Placed};
+use crate::record::{Origin, Placed};
 
 /// One record for each id, with the time of its first mention and its fullest figures.
 pub fn distinct(mut records: Vec<Placed>) -> Vec<Placed> {

@@ -10,11 +10,10 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use plugins_api::{Context, Ledger};
 
-use super::count::Gaps;
-use super::record::{Quarter, Record};
-use super::report::{Amount, Group, Key, Query, Report};
-use super::store::{LogId, Store, StoredLog, StoredRow};
 use crate::pricing;
+use crate::record::{Quarter, Record};
+use crate::report::{Amount, Gaps, Group, Key, Query, Report};
+use crate::store::{LogId, Store, StoredLog, StoredRow};
 
 const BATCH_ROWS: usize = 256;
 

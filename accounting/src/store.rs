@@ -13,8 +13,8 @@ use plugins_api::{AgentId, Check, Context, PROGRAM};
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, TransactionBehavior, params};
 use sources::counting::{COUNTING_RULES, Start};
 
-use super::merge::merge;
-use super::record::{Placed, Quarter, Record};
+use crate::merge::merge;
+use crate::record::{Placed, Quarter, Record};
 
 /// Step `n` makes format `n + 1` of format `n`. A released step is never changed.
 const MIGRATIONS: [&str; 1] = [include_str!("format-1.sql")];

@@ -1,7 +1,5 @@
 //! Prices usage, by the user's own rates and the catalog's.
 
-pub mod fetched;
-
 use std::collections::BTreeMap;
 
 use kit::catalog::{self, Model, Rates};

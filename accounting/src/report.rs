@@ -1,13 +1,14 @@
 //! A question about usage, and its answer.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::AddAssign;
 
 use jiff::civil::Date;
 use plugins_api::{AgentId, Tokens, round_usd};
 use serde::{Deserialize, Serialize};
 
-use super::Period;
+use crate::Period;
+use crate::store::LogId;
 
 /// What rows can be told apart by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -121,6 +122,17 @@ pub struct Row<'a> {
     /// One for each key of the query; `None` where it is not known.
     pub labels: &'a [Option<String>],
     pub amount: Amount,
+}
+
+/// What a report lacks.
+#[derive(Default)]
+pub struct Gaps {
+    /// Why totals are partial.
+    pub missing: Vec<String>,
+    /// The logs that have lost lines.
+    pub damaged: HashSet<LogId>,
+    /// What the user should know, although the figures are whole.
+    pub warnings: Vec<String>,
 }
 
 #[derive(Default)]
