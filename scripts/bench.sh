@@ -3,6 +3,7 @@
 # bench.sh homes [OPTION…]     four synthetic Codex homes, measured from the outside (--help lists the options)
 # bench.sh interfaces [PART…]  each command, the dashboard, hooks and SSH, on usual and on large inputs
 # bench.sh usage [OPTION…]     `usage` on a generated year of Codex and Claude Code sessions, beside any --peer
+# bench.sh stores              `usage` on many copies of the other agents' recordings
 # bench.sh soak                a million lines while everything around the program is restarted
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
@@ -21,4 +22,5 @@ if [[ $part == interfaces || $part == all ]]; then
   for name in "${parts[@]}"; do isolated interfaces.py "$name"; done
 fi
 if [[ $part == usage || $part == all ]]; then isolated usage.py "$BINARY" "${@:2}"; fi
+if [[ $part == stores || $part == all ]]; then isolated stores.py; fi
 if [[ $part == soak ]]; then isolated soak.py; fi
