@@ -2,11 +2,9 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
-use std::sync::mpsc::sync_channel;
+use std::rc::Rc;
 
-use anyhow::{Result, anyhow};
-use jiff::Timestamp;
+use anyhow::Result;
 use jiff::civil::Date;
 use plugins_api::{Context, Ledger};
 
@@ -14,8 +12,6 @@ use crate::pricing;
 use crate::record::{Quarter, Record};
 use crate::report::{Amount, Gaps, Group, Key, Query, Report};
 use crate::store::{LogId, Store, StoredLog, StoredRow};
-
-const BATCH_ROWS: usize = 256;
 
 pub fn report(context: &Context, store: &Store, query: &Query, gaps: Gaps) -> Result<Report> {
     report_where(context, store, query, gaps, &mut |_| true)
@@ -36,28 +32,17 @@ pub fn report_where(
         of_logs: HashMap::new(),
     };
     let quarters = Quarter::of(query.period.start())..Quarter::of(query.period.end());
-    // Reading the rows and summing them take about as long as each other, so each has a thread.
-    let mut report = std::thread::scope(|scope| {
-        let (batches, inbox) = sync_channel::<Vec<Row>>(4);
-        let summer = Summer::new(context, query, &gaps);
-        let summing = scope.spawn(|| summer.sum(inbox.into_iter().flatten()));
-        let mut batch = Vec::new();
-        store.read(|| {
-            store.for_each_row(quarters, |stored| {
-                batch.push(Row {
-                    group: groups.of(stored.log)?,
-                    stored,
-                });
-                if batch.len() == BATCH_ROWS {
-                    batches.send(std::mem::take(&mut batch))?;
-                }
-                Ok(())
-            })
-        })?;
-        batches.send(batch)?;
-        drop(batches);
-        summing.join().map_err(|_| anyhow!("summing failed"))
+    let mut summer = Summer::new(context, query, &gaps);
+    store.read(|| {
+        store.for_each_row(quarters, |stored| {
+            summer.take(Row {
+                group: groups.of(stored.log)?,
+                stored,
+            });
+            Ok(())
+        })
     })?;
+    let mut report = summer.finish();
     report.missing = gaps.missing;
     report.warnings = gaps.warnings;
     Ok(report)
@@ -68,18 +53,18 @@ struct Groups<'a> {
     store: &'a Store,
     query: &'a Query,
     is_wanted: &'a mut dyn FnMut(&StoredLog) -> bool,
-    of_logs: HashMap<LogId, Option<Arc<Group>>>,
+    of_logs: HashMap<LogId, Option<Rc<Group>>>,
 }
 
 impl Groups<'_> {
     /// `None` for a log that is left out.
-    fn of(&mut self, id: LogId) -> Result<Option<Arc<Group>>> {
+    fn of(&mut self, id: LogId) -> Result<Option<Rc<Group>>> {
         if let Some(known) = self.of_logs.get(&id) {
             return Ok(known.clone());
         }
         let log = self.store.log(id)?;
         let group = (self.is_wanted)(&log).then(|| {
-            Arc::new(Group {
+            Rc::new(Group {
                 provider: Some(log.agent).filter(|_| self.query.needs(Key::Agent)),
                 project: log.project.filter(|_| self.query.needs(Key::Project)),
                 session: Some(log.session).filter(|_| self.query.needs(Key::Session)),
@@ -93,7 +78,7 @@ impl Groups<'_> {
 
 struct Row {
     /// A row that is left out still claims its responses from their copies.
-    group: Option<Arc<Group>>,
+    group: Option<Rc<Group>>,
     stored: StoredRow,
 }
 
@@ -108,8 +93,9 @@ struct Summer<'a> {
     context: &'a Context,
     query: &'a Query,
     gaps: &'a Gaps,
+    of_quarter: Vec<Row>,
     day: Date,
-    of_day: BTreeMap<Arc<Group>, DayUsage>,
+    of_day: BTreeMap<Rc<Group>, DayUsage>,
     report: Report,
 }
 
@@ -119,35 +105,46 @@ impl<'a> Summer<'a> {
             context,
             query,
             gaps,
+            of_quarter: Vec::new(),
             day: Date::default(),
             of_day: BTreeMap::new(),
             report: Report::default(),
         }
     }
 
-    /// `rows` are in the order of time.
-    fn sum(mut self, rows: impl Iterator<Item = Row>) -> Report {
-        let mut rows = rows.peekable();
-        while let Some(first) = rows.next() {
-            let quarter = first.stored.quarter;
-            let mut of_quarter = vec![first];
-            while let Some(row) = rows.next_if(|row| row.stored.quarter == quarter) {
-                of_quarter.push(row);
-            }
-            self.add_quarter(quarter.start(), of_quarter);
+    /// Rows come in the order of time.
+    fn take(&mut self, row: Row) {
+        if self
+            .of_quarter
+            .last()
+            .is_some_and(|last| last.stored.quarter != row.stored.quarter)
+        {
+            self.close_quarter();
         }
+        self.of_quarter.push(row);
+    }
+
+    fn finish(mut self) -> Report {
+        self.close_quarter();
         self.close_day();
         self.report
     }
 
-    fn add_quarter(&mut self, at: Timestamp, mut rows: Vec<Row>) {
+    fn close_quarter(&mut self) {
+        let Some(at) = self
+            .of_quarter
+            .first()
+            .map(|row| row.stored.quarter.start())
+        else {
+            return;
+        };
         let day = self.query.period.zone.to_datetime(at).date();
         if day != self.day {
             self.close_day();
             self.day = day;
         }
-        drop_copies(&mut rows);
-        for Row { group, stored } in rows {
+        drop_copies(&mut self.of_quarter);
+        for Row { group, stored } in self.of_quarter.drain(..) {
             let Some(group) = group else { continue };
             let usage = self.of_day.entry(group).or_default();
             usage.has_damage |= self.gaps.damaged.contains(&stored.log);
