@@ -11,6 +11,11 @@ pub fn usage(home: &Home, by: &str) -> Value {
     home.json(&[&["usage", "--json", "--by", by], &ALL[..]].concat())
 }
 
+/// Other tests turn the agents off where they would see this machine's processes. `usage` looks at none.
+pub fn home_with_all_agents() -> Home {
+    Home::with(json!({"plugins": {"agents": {"enabled": true}}}))
+}
+
 fn total(home: &Home) -> u64 {
     usage(home, "day")["total"]["tokens"]["total"]
         .as_u64()
@@ -206,7 +211,7 @@ fn a_claude_reply_is_billed_by_its_own_last_usage_whatever_its_content() {
         cut_short + &reply("c", 300),
         reply("c", 300),
     ];
-    let home = Home::new();
+    let home = home_with_all_agents();
     write(
         home.path.join(".claude/projects/shop/one.jsonl"),
         lines.join("\n") + "\n",
@@ -237,7 +242,7 @@ fn a_copy_of_a_log_adds_nothing_even_if_its_responses_have_no_ids() {
 
 #[test]
 fn omp_sessions_in_a_chosen_folder_are_found_by_its_note() {
-    let home = Home::new();
+    let home = home_with_all_agents();
     let file = home.path.join("elsewhere/2027-01-01T00-00-00-000Z_a.jsonl");
     let message =
         json!({"role": "assistant", "model": "gpt-5.5", "usage": {"input": 70, "output": 7}});
@@ -345,7 +350,7 @@ fn a_running_instance_keeps_history_unless_told_not_to() {
     let homes = [true, false]
         .map(|keep| Home::with(json!({"usage": {"keep_history": keep, "first_count_seconds": 0}})));
     let sessions = homes.each_ref().map(two_projects);
-    let _running = homes.each_ref().map(|home| home.start(&[]));
+    let running = homes.each_ref().map(|home| home.start(&[]));
     let count = |home| {
         let store = rusqlite::Connection::open_with_flags(
             store(home),
@@ -359,10 +364,11 @@ fn a_running_instance_keeps_history_unless_told_not_to() {
             .ok()
     };
     eventually(|| count(&homes[0]), |rows| *rows == Some(2));
-    sessions
-        .iter()
-        .flatten()
-        .for_each(|session| fs::remove_file(&session.path).unwrap());
+    // Under wine, a file that is open outlives its removal.
+    drop(running);
+    for session in sessions.into_iter().flatten() {
+        fs::remove_file(&session.path).unwrap();
+    }
     assert_eq!(homes.each_ref().map(total), [122_200, 0]);
 }
 

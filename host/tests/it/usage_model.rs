@@ -243,7 +243,7 @@ fn any_sequence_of_appends_moves_compressions_deletions_and_killed_runs_leaves_t
     for seed in 0..3 {
         let now = "2026-03-27T00:00:00Z".parse().unwrap();
         let mut world = World {
-            home: Home::new(),
+            home: crate::usage::home_with_all_agents(),
             dice: Rng::with_seed(seed),
             now,
             logs: Vec::new(),
