@@ -107,7 +107,7 @@ class Storage(Case):
             ([call("apply_patch", "*** Add File: big.txt\n" + "+x\n" * 15 * MIB)], "Editing big.txt", ""),
             ([make, output("x" * 63 * MIB)], "Thinking", ""),
             ([make, output(["x"] * 15 * MIB)], "Thinking", ""),
-            ([make, output("x" * 64 * MIB)], "Running make", "1 line over 64 MiB"),
+            ([make, output("x" * 64 * MIB)], "Running make", "1 damaged line.*it is over 64 MiB"),
             ([make, "[" * 200 * MIB], "Running make", ""),
         ]:
             rollout(*lines)
