@@ -9,17 +9,18 @@ source "$(dirname "$0")/tools.sh"
 cd "$REPOSITORY"
 
 apt_install gcc-mingw-w64-x86-64-win32 wine wine64 iproute2
-conda_install cross rust=1.95.0 rust-src=1.95.0 rust-std-x86_64-pc-windows-msvc=1.95.0
+# The other systems' standard libraries come from conda-forge, whose newest Rust is older than the one we require.
+conda_install cross rust=1.96.0 rust-src=1.96.0 rust-std-x86_64-pc-windows-msvc=1.96.0
 cargo build --locked
 linux_binary=$REPOSITORY/.build/target/debug/codex-discord-presence
 
 # There is no ready-made standard library for two of the targets, so it is built from source.
 export PATH=$TOOLS/cross/bin:$PATH CARGO_TARGET_DIR=$REPOSITORY/.build/cross RUSTC_BOOTSTRAP=1
-with_std() { cargo "$1" --locked -Zbuild-std=std,panic_unwind "${@:2}"; }
+with_std() { cargo "$1" --locked --ignore-rust-version -Zbuild-std=std,panic_unwind "${@:2}"; }
 # A lint links nothing, so SQLite's build script is told to use the system's library, and needs no C compiler.
 (
   export LIBSQLITE3_SYS_USE_PKG_CONFIG=1
-  cargo clippy --locked --all-targets --target x86_64-pc-windows-msvc -- -D warnings
+  cargo clippy --locked --ignore-rust-version --all-targets --target x86_64-pc-windows-msvc -- -D warnings
   with_std clippy --all-targets --target aarch64-apple-darwin -- -D warnings
 )
 

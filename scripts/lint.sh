@@ -8,7 +8,7 @@ cd "$REPOSITORY"
 apt_install shellcheck
 conda_install actionlint actionlint
 python_tools() { python3 -m venv "$TOOLS/python" && "$TOOLS/python/bin/pip" install -q "$@"; }
-once python python_tools mypy==2.5.0 ruff==0.17.8
+once python python_tools mypy==2.5.0 ruff==0.17.9
 PATH=$TOOLS/python/bin:$TOOLS/actionlint/bin:$PATH
 
 cargo fmt --check

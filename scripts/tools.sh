@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Sourced by the other scripts. Installs pinned tools into a cache outside the repository, once.
-# Needs Debian or Ubuntu, npm and micromamba.
+# Needs Debian or Ubuntu, Node.js 26 and micromamba.
 
 REPOSITORY=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 TOOLS=${XDG_CACHE_HOME:-$HOME/.cache}/codex-discord-presence-ci
@@ -35,7 +35,6 @@ conda_install() {
 
 # The coding agents and arRPC, on PATH.
 install_agents() {
-  conda_install node "nodejs>=22"
   npm_install codex @openai/codex@0.177.4
   npm_install arrpc arrpc@3.5.0
   npm_install claude @anthropic-ai/claude-code@2.1.358
@@ -49,7 +48,7 @@ install_agents() {
   ln -f "$TOOLS"/opencode/node_modules/{opencode-linux-x64/bin/opencode,opencode-ai/bin/opencode.exe}
   local agent
   for agent in codex claude pi omp opencode gemini copilot; do PATH=$TOOLS/$agent/node_modules/.bin:$PATH; done
-  PATH=$TOOLS/omp/node_modules/@oven/bun-linux-x64/bin:$TOOLS/node/bin:$PATH:/usr/sbin
+  PATH=$TOOLS/omp/node_modules/@oven/bun-linux-x64/bin:$PATH:/usr/sbin
 }
 
 build_release() {

@@ -1,6 +1,7 @@
 //! The usage store: a SQLite file of the user's history. It holds numbers, ids and folders, and no text of a session.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::io;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -83,12 +84,14 @@ impl Failure {
                 | ErrorCode::CannotOpen
                 | ErrorCode::SystemIoFailure,
             ) => Self::CannotWrite,
-            None if error.is::<postcard::Error>() => Self::Damaged,
+            None if error.is::<UnreadableRecords>() => Self::Damaged,
             None if error.is::<io::Error>() => Self::CannotWrite,
             _ => Self::Other,
         }
     }
 }
+
+type UnreadableRecords = postcard::DeserializerError<postcard::UnexpectedEnd, Infallible>;
 
 pub type LogId = i64;
 
@@ -343,7 +346,7 @@ impl Store {
         records.sort_unstable_by(|a, b| (a.quarter, &a.model).cmp(&(b.quarter, &b.model)));
         for row in records.chunk_by(|a, b| (a.quarter, &a.model) == (b.quarter, &b.model)) {
             let encoded =
-                postcard::to_allocvec(&row.iter().map(|placed| placed.record).collect::<Vec<_>>())?;
+                postcard::to_vec(&row.iter().map(|placed| placed.record).collect::<Vec<_>>())?;
             insert.execute(params![row[0].quarter.0, log, &*row[0].model, encoded])?;
         }
         Ok(())
@@ -355,7 +358,7 @@ fn stored_row(row: &rusqlite::Row<'_>) -> Result<StoredRow> {
         quarter: Quarter(row.get(0)?),
         log: row.get(1)?,
         model: row.get(2)?,
-        records: postcard::from_bytes(row.get_ref(3)?.as_blob()?)?,
+        records: postcard::from_bytes_exact(row.get_ref(3)?.as_blob()?)?,
     })
 }
 
