@@ -138,7 +138,13 @@ pub struct StoredRow {
     pub quarter: Quarter,
     pub log: LogId,
     pub model: String,
-    pub records: Vec<Record>,
+    encoded: Vec<u8>,
+}
+
+impl StoredRow {
+    pub fn records(&self) -> Result<Vec<Record>> {
+        Ok(postcard::from_bytes_exact(&self.encoded)?)
+    }
 }
 
 pub struct Store(Connection);
@@ -169,6 +175,8 @@ impl Store {
 
     fn migrated(mut connection: Connection) -> Result<Self> {
         connection.busy_timeout(BUSY_WAIT)?;
+        // A batch is bounded, and writing part of it early costs a further sync.
+        connection.pragma_update(None, "cache_spill", false)?;
         let format = |connection: &Connection| {
             connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))
         };
@@ -236,25 +244,30 @@ impl Store {
     }
 
     /// Runs `work` on one state of the store, whatever other processes add meanwhile.
-    pub fn read<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let _transaction = self.0.unchecked_transaction()?;
-        work()
+    pub fn read<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.0.execute_batch("BEGIN")?;
+        let result = work(self);
+        let ended = self.0.execute_batch("ROLLBACK");
+        result.and_then(|answer| Ok(ended.map(|()| answer)?))
+    }
+
+    /// The first of `quarters` in which anything was billed.
+    pub fn first_billed(&self, quarters: &Range<Quarter>) -> Result<Option<Quarter>> {
+        let mut select = self.0.prepare_cached(
+            "SELECT min(quarter) FROM responses WHERE quarter >= ? AND quarter < ?",
+        )?;
+        let first: Option<i64> =
+            select.query_row([quarters.start.0, quarters.end.0], |row| row.get(0))?;
+        Ok(first.map(Quarter))
     }
 
     /// In the order of time.
-    pub fn for_each_row(
-        &self,
-        quarters: Range<Quarter>,
-        mut take: impl FnMut(StoredRow) -> Result<()>,
-    ) -> Result<()> {
-        let mut select = self
-            .0
-            .prepare("SELECT quarter, log, model, records FROM responses WHERE quarter >= ? AND quarter < ? ORDER BY quarter")?;
-        let mut rows = select.query([quarters.start.0, quarters.end.0])?;
-        while let Some(row) = rows.next()? {
-            take(stored_row(row)?)?;
-        }
-        Ok(())
+    pub fn rows(&self, quarters: Range<Quarter>) -> Result<Vec<StoredRow>> {
+        let mut select = self.0.prepare_cached(
+            "SELECT quarter, log, model, records FROM responses WHERE quarter >= ? AND quarter < ? ORDER BY quarter",
+        )?;
+        let rows = select.query_map([quarters.start.0, quarters.end.0], stored_row)?;
+        Ok(rows.collect::<Result<_, _>>()?)
     }
 
     /// Saves all of `additions` and forgets the files that are `gone`, or does nothing.
@@ -329,8 +342,8 @@ impl Store {
         let (mut rows, mut all) = (delete.query([log])?, Vec::new());
         while let Some(row) = rows.next()? {
             let row = stored_row(row)?;
-            let model = std::sync::Arc::<str>::from(row.model);
-            all.extend(row.records.into_iter().map(|record| Placed {
+            let model = std::sync::Arc::<str>::from(row.model.as_str());
+            all.extend(row.records()?.into_iter().map(|record| Placed {
                 quarter: row.quarter,
                 model: model.clone(),
                 record,
@@ -353,12 +366,12 @@ impl Store {
     }
 }
 
-fn stored_row(row: &rusqlite::Row<'_>) -> Result<StoredRow> {
+fn stored_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<StoredRow> {
     Ok(StoredRow {
         quarter: Quarter(row.get(0)?),
         log: row.get(1)?,
         model: row.get(2)?,
-        records: postcard::from_bytes_exact(row.get_ref(3)?.as_blob()?)?,
+        encoded: row.get(3)?,
     })
 }
 

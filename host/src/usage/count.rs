@@ -3,25 +3,19 @@
 use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{Receiver, sync_channel};
 
 use accounting::Gaps;
-use accounting::store::{Addition, Position, Store};
+use accounting::store::{Position, Store};
 use anyhow::Result;
 use jiff::Timestamp;
+use kit::system::on_every_core;
+use parking_lot::Mutex;
 use plugins_api::Context;
 use sources::counting::Bookmark;
 
 use super::listing::{Listed, list_all};
 use super::reading::LogReader;
-
-/// A batch is saved at about this many responses, which bounds both memory and what a kill undoes.
-const BATCH_RECORDS: usize = 50_000;
-/// What a file costs in a batch besides its responses.
-const FILE_WEIGHT: usize = 8;
-
-/// Is told the share that is done, from 0 to 1.
-pub type Progress<'a> = &'a mut dyn FnMut(f64);
+use super::saving::{Progress, Saver};
 
 struct Job<'a> {
     listed: &'a Listed,
@@ -82,9 +76,9 @@ pub fn update(
         ..Gaps::default()
     };
     if !jobs.is_empty() || !gone.is_empty() {
-        let failures = run(context, &jobs, |results| {
-            save(store, results, &jobs, &gone, progress)
-        })?;
+        let saver = Saver::new(store, jobs.iter().map(|job| job.listed), progress);
+        let failures = read_all(context, &jobs, &saver)?;
+        saver.finish(&gone)?;
         let matter = failures
             .into_iter()
             .filter(|failure| failure.listed.modified >= since);
@@ -124,76 +118,36 @@ fn note_damage(store: &Store, damaged: &[&Listed], gaps: &mut Gaps) -> Result<()
     Ok(())
 }
 
-type Results<'a> = Receiver<(&'a Listed, Result<Addition>)>;
-
-/// Reads the logs on other threads, while `consume` takes the results on this one.
-fn run<'a, T>(context: &Context, jobs: &[Job<'a>], consume: impl FnOnce(Results<'a>) -> T) -> T {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let next = AtomicUsize::new(0);
-    std::thread::scope(|scope| {
-        let (results, inbox) = sync_channel(256);
-        for _ in 0..cores.min(jobs.len()) {
-            let (results, next) = (results.clone(), &next);
-            scope.spawn(move || {
-                let mut reader = LogReader::new(context);
-                while let Some(job) = jobs.get(next.fetch_add(1, Ordering::Relaxed)) {
-                    if results
-                        .send((job.listed, reader.read(job.listed, job.bookmark.as_ref())))
-                        .is_err()
-                    {
-                        return;
-                    }
-                }
-            });
-        }
-        drop(results);
-        consume(inbox)
-    })
-}
-
 /// A log that could not be read at all or, without an error, that has damaged lines.
 struct Failed<'a> {
     listed: &'a Listed,
     error: Option<anyhow::Error>,
 }
 
-fn save<'a>(
-    store: &mut Store,
-    results: Results<'a>,
-    jobs: &[Job<'a>],
-    gone: &[i64],
-    progress: Progress<'_>,
-) -> Result<Vec<Failed<'a>>> {
-    let work = |listed: &Listed| listed.size as f64 + 4096.0;
-    let all_work: f64 = jobs.iter().map(|job| work(job.listed)).sum();
-    let (mut batch, mut weight, mut done, mut failures) = (Vec::new(), 0, 0.0, Vec::new());
-    for (listed, result) in results {
-        done += work(listed);
-        progress(done / all_work);
-        match result {
-            Ok(addition) => {
-                failures.extend(addition.has_damage.then_some(Failed {
-                    listed,
-                    error: None,
-                }));
-                weight += addition.records.len() + FILE_WEIGHT;
-                batch.push(addition);
+fn read_all<'a>(context: &Context, jobs: &[Job<'a>], saver: &Saver<'_>) -> Result<Vec<Failed<'a>>> {
+    let (next, failures) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+    on_every_core(jobs.len(), || {
+        let mut reader = LogReader::new(context);
+        while let Some(Job { listed, bookmark }) = jobs.get(next.fetch_add(1, Ordering::Relaxed)) {
+            let fail = |error| failures.lock().push(Failed { listed, error });
+            match reader.read(listed, bookmark.as_ref()) {
+                Ok(addition) => {
+                    if addition.has_damage {
+                        fail(None);
+                    }
+                    saver.add(listed, addition)?;
+                }
+                Err(error) if has_gone(&error) => {}
+                Err(error) => fail(Some(error)),
             }
-            // It was moved or deleted since it was listed.
-            Err(error)
-                if error
-                    .downcast_ref::<std::io::Error>()
-                    .is_some_and(|error| error.kind() == ErrorKind::NotFound) => {}
-            Err(error) => failures.push(Failed {
-                listed,
-                error: Some(error),
-            }),
         }
-        if weight >= BATCH_RECORDS {
-            store.save(std::mem::take(&mut batch), &[])?;
-            weight = 0;
-        }
-    }
-    store.save(batch, gone)?;
-    Ok(failures)
+        anyhow::Ok(())
+    })?;
+    Ok(failures.into_inner())
+}
+
+/// The log was moved or deleted since it was listed.
+fn has_gone(error: &anyhow::Error) -> bool {
+    let error = error.downcast_ref::<std::io::Error>();
+    error.is_some_and(|error| error.kind() == ErrorKind::NotFound)
 }

@@ -4,14 +4,15 @@ pub mod background;
 mod count;
 mod listing;
 mod reading;
+mod saving;
 pub mod today;
 
 use accounting::store::{self, Failure, Store, set_aside_files};
 use accounting::{Gaps, Query, Report, sum};
 use anyhow::Result;
-pub use count::Progress;
 use jiff::Timestamp;
 use plugins_api::Context;
+pub use saving::Progress;
 
 /// Brings the store up to date, and answers from it.
 pub fn report(context: &Context, query: &Query, progress: Progress<'_>) -> Result<Report> {
@@ -25,7 +26,7 @@ fn with_store<T>(
     context: &Context,
     since: Timestamp,
     progress: Progress<'_>,
-    answer: impl Fn(&Store, Gaps) -> Result<T>,
+    answer: impl Fn(&mut Store, Gaps) -> Result<T>,
 ) -> Result<T> {
     let mut attempt = |store: Result<Store>, warning: Option<String>| {
         let mut store = store?;
@@ -36,7 +37,7 @@ fn with_store<T>(
                 .into_iter()
                 .map(|check| check.message),
         );
-        answer(&store, gaps)
+        answer(&mut store, gaps)
     };
     let error = match attempt(Store::open(context), None) {
         Ok(answer) => return Ok(answer),

@@ -107,7 +107,6 @@ impl<'a> Tally<'a> {
     fn new(listed: &'a Listed) -> Self {
         Self {
             listed,
-
             session: listed.past.session.clone(),
             folders: Vec::from_iter(listed.past.folder.clone()),
             model: Default::default(),

@@ -35,6 +35,22 @@ pub fn local_zone() -> TimeZone {
         .unwrap_or_else(TimeZone::system)
 }
 
+/// Runs `work` once on each core, but at most `most` times, and gives the first error. One of the threads is this one.
+pub fn on_every_core<E: Send>(
+    most: usize,
+    work: impl Fn() -> Result<(), E> + Sync,
+) -> Result<(), E> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    std::thread::scope(|scope| {
+        let others: Vec<_> = (1..cores.min(most)).map(|_| scope.spawn(&work)).collect();
+        let own = work();
+        let others = others.into_iter().map(|thread| thread.join());
+        others.fold(own, |first, other| {
+            first.and(other.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
+    })
+}
+
 pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_current_thread()
         .enable_all()
