@@ -11,6 +11,7 @@ pub mod locks;
 mod reader;
 mod record;
 mod steps;
+mod trim;
 
 pub use home::{Home, Watching};
 pub use line::LINE_TYPES;

@@ -15,12 +15,10 @@ use plugins_api::{Billed, Damage, Emit, Event, Line, LineReader, Purpose, Respon
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::limits;
 use super::line::{LineTime, Type, classify};
-use super::record::{
-    Header, Settings, SettingsApplied, TokenCount, TurnStarted, Usage, UsageRecord, payload,
-};
+use super::record::{Header, Settings, SettingsApplied, TokenCount, TurnStarted, Usage, payload};
 use super::steps::{self, TurnPlace};
+use super::{limits, trim};
 use crate::engine::tail::with_line;
 
 const MOST_DEFERRED_STEPS: usize = 4096;
@@ -92,7 +90,7 @@ impl LineReader for RolloutReader {
     fn line(&mut self, line: &Line<'_>, emit: Emit<'_>) -> Result<(), Damage> {
         let (line_type, time) = classify(line)?;
         match line_type {
-            Type::Header => self.read_header(payload(line)?, time.parse(line)?, emit),
+            Type::Header => self.read_header(trim::header(line)?, time.parse(line)?, emit),
             Type::TurnStarted => self.start_turn(line, &time, emit)?,
             Type::Settings => self.read_settings(payload(line)?, emit),
             Type::TokenCount => self.take_count(line, &time, emit)?,
@@ -289,7 +287,7 @@ impl RolloutReader {
         at: Timestamp,
         emit: Emit<'_>,
     ) -> Result<(), Damage> {
-        let record: UsageRecord = payload(line)?;
+        let record = trim::usage_record(line)?;
         self.billing.has_records = true;
         self.bill(
             record.response_id.as_deref(),
