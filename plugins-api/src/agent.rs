@@ -189,6 +189,18 @@ pub struct PastLog {
     pub revision: Option<u64>,
 }
 
+impl PastLog {
+    /// A file of one session, which tells its own folder.
+    pub fn of_file(path: PathBuf, session: String) -> Self {
+        Self {
+            log: path.into(),
+            session,
+            folder: None,
+            revision: None,
+        }
+    }
+}
+
 /// What a log is read for. A reader may skip what the purpose does not need.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {

@@ -179,10 +179,5 @@ fn past_log(projects: &Path, path: PathBuf) -> Option<PastLog> {
     {
         return None;
     }
-    Some(PastLog {
-        log: path.into(),
-        session,
-        folder: None,
-        revision: None,
-    })
+    Some(PastLog::of_file(path, session))
 }

@@ -118,10 +118,6 @@ impl Agent for Copilot {
 /// A file of that name further down is one that the session worked with.
 fn past_log(root: &Path, path: PathBuf) -> Option<PastLog> {
     let folder = path.parent().filter(|it| it.parent() == Some(root))?;
-    Some(PastLog {
-        session: folder.file_name()?.to_str()?.to_owned(),
-        log: path.into(),
-        folder: None,
-        revision: None,
-    })
+    let session = folder.file_name()?.to_str()?.to_owned();
+    Some(PastLog::of_file(path, session))
 }

@@ -4,6 +4,7 @@ mod breadcrumb;
 mod folders;
 mod tools;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use plugins_api::{
@@ -98,9 +99,7 @@ impl Agent for Omp {
         history
             .logs
             .retain(|past| !is_shared(&past.log.path) || title_slot(&past.log.path).is_some());
-        for file in folders::files_elsewhere(&self.context) {
-            add_session(&mut history, file);
-        }
+        add_sessions(&mut history, folders::files_elsewhere(&self.context));
         history
     }
 
@@ -109,21 +108,20 @@ impl Agent for Omp {
     }
 }
 
-/// Adds one session's file and those of its subagents, unless they are there already.
-fn add_session(history: &mut History, file: PathBuf) {
-    let is_new = history.logs.iter().all(|past| past.log.path != file);
-    let Some(session) = session_in_name(&file).filter(|_| is_new).map(String::from) else {
-        return;
-    };
-    let subagents = Listing::below(&file.with_extension(""), is_json_lines);
-    history.problems.extend(subagents.problems);
-    for path in [file].into_iter().chain(subagents.files) {
-        history.logs.push(PastLog {
-            log: path.into(),
-            session: session.clone(),
-            folder: None,
-            revision: None,
-        });
+/// Adds each session's file and those of its subagents, unless they are there already.
+fn add_sessions(history: &mut History, files: impl IntoIterator<Item = PathBuf>) {
+    let paths = history.logs.iter().map(|past| past.log.path.clone());
+    let mut known: HashSet<PathBuf> = paths.collect();
+    for file in files.into_iter().filter(|file| known.insert(file.clone())) {
+        let Some(session) = session_in_name(&file).map(String::from) else {
+            continue;
+        };
+        let subagents = Listing::below(&file.with_extension(""), is_json_lines);
+        history.problems.extend(subagents.problems);
+        let paths = [file].into_iter().chain(subagents.files);
+        history
+            .logs
+            .extend(paths.map(|path| PastLog::of_file(path, session.clone())));
     }
 }
 

@@ -95,12 +95,8 @@ pub fn history_below(mut roots: Vec<PathBuf>) -> History {
             let mut outermost_first = path.strip_prefix(&root).into_iter().flatten();
             if let Some(session) = outermost_first.find_map(|name| session_in_name(Path::new(name)))
             {
-                history.logs.push(PastLog {
-                    session: session.into(),
-                    log: path.into(),
-                    folder: None,
-                    revision: None,
-                });
+                let session = session.to_owned();
+                history.logs.push(PastLog::of_file(path, session));
             }
         }
     }

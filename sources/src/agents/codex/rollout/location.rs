@@ -38,12 +38,7 @@ impl Location {
                 // A copy's name goes on after the id.
                 let id = thread_in_name(&path).unwrap_or_default();
                 let session = id.get(..UUID_LENGTH).unwrap_or(id).to_owned();
-                history.logs.push(PastLog {
-                    log: path.into(),
-                    session,
-                    folder: None,
-                    revision: None,
-                });
+                history.logs.push(PastLog::of_file(path, session));
             }
         }
         history
