@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::config::{Config, Edit, extract};
-use crate::{Action, Check, Context, Delivery, Info, PublicView, Section, Snapshot};
+use crate::{Action, Check, Context, Delivery, Info, PublicView, Section, SessionKey, Snapshot};
 
 /// Something that shows sessions.
 ///
@@ -120,6 +120,10 @@ pub enum Command {
     Yield,
     Edit(Edit),
     Act(Action),
+    /// The user has seen that the session is done or has failed.
+    MarkSeen(SessionKey),
+    /// Gives what `usage --json --by day,agent,project,model` prints: the last 30 days, counted now.
+    CountUsage,
 }
 
 impl Local {

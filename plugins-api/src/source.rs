@@ -7,7 +7,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AgentId, Approval, Check, Claim, Context, History, Info, Report, Section, Session, SessionKey,
+    AgentId, Approval, Check, Claim, Context, Decision, History, Info, Report, Section, Session,
+    SessionKey,
 };
 
 /// Something that knows about sessions.
@@ -67,13 +68,9 @@ pub enum Task {
         text: String,
     },
     Interrupt,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Decision {
-    Approve,
-    Decline,
+    /// Gives the session's pending request or else its last reply, as lines of plain text. Empty if there is none.
+    /// It is read now, shown on the user's own screen and kept nowhere.
+    Preview,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,6 +79,7 @@ pub enum ActionKind {
     Answer,
     Steer,
     Interrupt,
+    Preview,
 }
 
 impl Action {
@@ -111,6 +109,7 @@ impl Action {
             Task::Answer { .. } => ActionKind::Answer,
             Task::Steer { .. } => ActionKind::Steer,
             Task::Interrupt => ActionKind::Interrupt,
+            Task::Preview => ActionKind::Preview,
         }
     }
 

@@ -60,6 +60,7 @@ async fn serve(mut client: Connection, mut port: Local) -> Result<()> {
         Request::Edit { deadline, .. } if Timestamp::now() > deadline => return Ok(()),
         Request::Edit { edit, .. } => Command::Edit(edit),
         Request::Act(action) => Command::Act(action),
+        Request::MarkSeen(session) => Command::MarkSeen(session),
         Request::Watch => loop {
             let snapshot = next_snapshot(&mut client, &mut port).await?;
             client.send(&snapshot).await?;

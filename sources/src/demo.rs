@@ -258,6 +258,6 @@ fn approval(session: &Claim) -> Approval {
             detail("in folder", "/demo/billing"),
             detail("reason", "The sandbox has no network."),
         ],
-        read_only: None,
+        ..Approval::default()
     }
 }

@@ -227,6 +227,9 @@ impl Hub {
                 let outcome = self.plugins.act(action);
                 tokio::spawn(async { reply.send(outcome.await) });
             }
+            Command::MarkSeen(_) | Command::CountUsage => {
+                reply.send(Err("that is not supported".into())).ok();
+            }
             Command::Edit(edit) => self.keeper.as_ref()?.send(edit, reply),
         }
         None

@@ -267,6 +267,7 @@ fn why_nobody_offers(kind: ActionKind) -> &'static str {
     match kind {
         ActionKind::Focus => "no running process is known for this session",
         ActionKind::Answer => "that request is no longer pending",
+        ActionKind::Preview => "there is no preview of this session",
         ActionKind::Steer | ActionKind::Interrupt => {
             "that session does not run in Codex's daemon: see `doctor`"
         }

@@ -4,8 +4,8 @@ use accounting::pricing;
 use jiff::Timestamp;
 use plugins_api::config::Pricing;
 use plugins_api::{
-    AccountClaim, Activity, Claim, Liveness, ModelUsage, Process, Progress, Session, Timing,
-    Tokens, Verdict, is_far_ahead, round_usd,
+    AccountClaim, Activity, Attention, Claim, Liveness, ModelUsage, Process, Progress, Session,
+    Timing, Tokens, Verdict, is_far_ahead, round_usd,
 };
 
 use super::clock::Clock;
@@ -138,7 +138,8 @@ fn add_state(session: &mut Session, state: State, timing: Timing, now: Timestamp
         }
     });
     session.liveness = state.liveness;
-    session.needs_you = state.progress.as_ref().is_some_and(Progress::needs_you);
+    session.attention = state.progress.as_ref().and_then(Progress::request);
+    session.needs_you = session.attention.is_some_and(Attention::needs_you);
     session.pending_calls = state
         .progress
         .as_ref()

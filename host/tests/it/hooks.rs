@@ -33,10 +33,10 @@ fn every_recorded_payload_gives_its_state_and_leaves_only_ids_behind() {
             _ if name.starts_with("permission-request")
                 || name == "pre-tool-use-request-permissions" =>
             {
-                "Waiting for approval"
+                "Needs approval"
             }
             "pre-tool-use-request-user-input" => "Has a question",
-            "stop" | "interrupt" => "Waiting for input",
+            "stop" | "interrupt" => "Idle",
             "session-end" => "",
             _ => "Running make",
         };
@@ -90,7 +90,7 @@ fn no_wait_is_claimed_from_silence_from_a_late_hook_or_when_a_model_reviews() {
     assert_eq!(doing(&home), "Running make");
     rollout.age = -1;
     fire(&home, rollout.finish(), "post-tool-use-bash");
-    assert_eq!(doing(&home), "Waiting for input");
+    assert_eq!(doing(&home), "Idle");
 }
 
 #[test]
@@ -201,7 +201,7 @@ fn the_wait_of_a_subagent_that_was_killed_ends_with_the_next_turn() {
     )
     .run("make");
     fire(&home, &root, "permission-request-subagent");
-    assert_eq!(doing(&home), "Waiting for approval");
+    assert_eq!(doing(&home), "Needs approval");
     root.age = -1;
     root.start();
     assert_eq!(doing(&home), "Thinking");

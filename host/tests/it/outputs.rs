@@ -101,7 +101,7 @@ fn watching_goes_on_while_instances_come_and_go() {
     shows("bar: Running make | not reachable");
     drop(running);
     rollout.finish();
-    shows("bar: Waiting for input | not publishing");
+    shows("bar: Idle | not publishing");
 }
 
 #[test]

@@ -9,7 +9,7 @@ pub use interprocess::local_socket::tokio::{Listener, Stream};
 use interprocess::local_socket::{ListenerOptions, Name};
 use jiff::Timestamp;
 use plugins_api::config::Edit;
-use plugins_api::{Action, Context};
+use plugins_api::{Action, Context, SessionKey};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -32,6 +32,7 @@ pub enum Request {
         deadline: Timestamp,
     },
     Act(Action),
+    MarkSeen(SessionKey),
 }
 
 pub struct Connection {

@@ -1,6 +1,8 @@
 //! The normalized types: [`Report`] goes into the host, [`Snapshot`] and [`PublicView`] come out.
 
 mod activity;
+mod approval;
+mod attention;
 mod card;
 mod event;
 mod identity;
@@ -14,6 +16,8 @@ mod usage;
 mod verdict;
 
 pub use activity::*;
+pub use approval::*;
+pub use attention::*;
 pub use card::*;
 pub use event::*;
 pub use identity::*;

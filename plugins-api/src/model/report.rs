@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AccountId, ActionKind, Activity, AgentId, Check, ContextUse, Kind, Ledger, Limits, Mounts,
-    PlanSignal, SessionKey, Step, Surface, Verdict,
+    AccountId, ActionKind, Activity, AgentId, Approval, Attention, Check, ContextUse, Kind, Ledger,
+    Limits, Mounts, PlanSignal, SessionKey, Step, Surface, Verdict,
 };
 
 /// Whether a recorded time is too far in the future to be put down to two clocks that differ a little.
@@ -187,9 +187,17 @@ pub struct Progress {
 }
 
 impl Progress {
+    /// What the agent has asked of the user, if anything.
+    pub fn request(&self) -> Option<Attention> {
+        match self.activity.kind {
+            Kind::Approval => Some(Attention::Approval),
+            _ => self.asking.then_some(Attention::Question),
+        }
+    }
+
     /// It waits for an approval or for the answer to a question.
     pub fn needs_you(&self) -> bool {
-        self.asking || self.activity.kind == Kind::Approval
+        self.request().is_some()
     }
 
     pub fn is_in_turn(&self) -> bool {
@@ -205,37 +213,4 @@ impl Progress {
             ..Self::default()
         }
     }
-}
-
-impl Approval {
-    pub fn session(&self) -> SessionKey {
-        SessionKey {
-            provider: self.provider.clone(),
-            host: None,
-            id: self.session_id.clone(),
-        }
-    }
-}
-
-/// A request that waits for the user. Its text is for the user's own terminal alone.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Approval {
-    /// Names this request of this daemon process, and changes if anything shown does.
-    pub id: String,
-    #[serde(default)]
-    pub provider: AgentId,
-    pub session_id: String,
-    /// `command`, `file_change`, `permissions`, `question`, `mcp` or `unknown`.
-    pub kind: String,
-    /// The whole request, line by line, with hidden characters made visible.
-    pub details: Vec<Detail>,
-    /// Why it can only be answered in Codex, if so.
-    pub read_only: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Detail {
-    /// Empty on the further lines of one value.
-    pub label: String,
-    pub text: String,
 }

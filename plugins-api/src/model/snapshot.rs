@@ -1,12 +1,14 @@
 //! What local sinks see. Serialized, it is the output of `status --json`.
 
+use std::cmp::Reverse;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Handover;
 use crate::{
-    AccountId, Activity, AgentId, Approval, Card, Check, ContextUse, Delivery, Folder, Kind,
-    Limits, Liveness, ModelUsage, Plan, SessionKey, Step, Surface, Tokens, Verdict,
+    AccountId, Activity, AgentId, Approval, Attention, Card, Check, ContextUse, Delivery, Failure,
+    Folder, Limits, Liveness, ModelUsage, Plan, SessionKey, Step, Surface, Tokens, Verdict,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +31,8 @@ pub struct Snapshot {
     pub private: bool,
     pub discord: Option<Delivery>,
     pub approvals: Vec<Approval>,
+    /// When the running instance last raised an alert for the desktop.
+    pub last_alert_at: Option<Timestamp>,
     /// Remarks on how the leading session's labels came about.
     pub notes: Vec<String>,
     pub problems: Vec<Problem>,
@@ -101,14 +105,20 @@ pub struct Session {
     pub branch: Option<String>,
     pub folder: Option<Folder>,
     pub title: Option<String>,
+    /// `work:3`: the tmux session and window that it runs in.
+    pub tmux: Option<String>,
     pub transcript: Option<String>,
     pub exposure: Exposure,
     #[serde(skip)]
     pub verdict: Verdict,
     pub liveness: Liveness,
     pub activity: Activity,
-    /// It waits for an approval or for the answer to a question.
+    pub attention: Option<Attention>,
+    /// Set while `attention` is `Failed`.
+    pub failure: Option<Failure>,
+    /// It waits for an approval or for the answer to a question, or its turn has failed.
     pub needs_you: bool,
+    /// When the present state began.
     pub since: Option<Timestamp>,
     pub pending_calls: u32,
     pub recent: Vec<Step>,
@@ -131,13 +141,34 @@ pub struct Session {
 }
 
 impl Session {
-    /// `Thinking`, or `Has a question` for the one state that the kinds do not tell apart.
+    /// The label of its state, which is the same everywhere on the user's own screen.
     pub fn doing(&self) -> String {
-        match self.activity.kind {
+        match (self.attention, &self.activity.target) {
             _ if self.liveness == Liveness::Ended => "Ended".into(),
-            Kind::Waiting if self.needs_you => "Has a question".into(),
-            _ => self.activity.to_string(),
+            (Some(Attention::Approval), Some(target)) => format!("Needs approval: {target}"),
+            (Some(Attention::Approval), None) => "Needs approval".into(),
+            (Some(Attention::Question), _) => "Has a question".into(),
+            (Some(Attention::Failed), _) => {
+                format!("Failed: {}", self.failure.unwrap_or(Failure::Error))
+            }
+            (Some(Attention::Done), _) => "Done".into(),
+            (None, _) if self.activity.kind.is_working() => self.activity.to_string(),
+            (None, _) => "Idle".into(),
         }
+    }
+
+    /// Sorts those that need the user first, longest wait first, then the done, working, idle and ended ones.
+    /// It does not change with each line that an agent writes.
+    pub fn inbox_order(&self) -> impl Ord + use<'_> {
+        let group = match self.attention {
+            _ if self.liveness == Liveness::Ended => 4,
+            Some(Attention::Done) => 1,
+            Some(_) => 0,
+            None if self.activity.kind.is_working() => 2,
+            None => 3,
+        };
+        let waits_since = self.attention.and(self.since);
+        (group, waits_since, Reverse(self.started_at), &self.id)
     }
 
     /// `shop`, or `api @build` on another host.
@@ -166,7 +197,7 @@ impl Session {
 
     /// It is at work, or waits for the user in the middle of its work.
     pub fn is_in_turn(&self) -> bool {
-        self.activity.kind.is_working() || self.needs_you
+        self.activity.kind.is_working() || self.attention.is_some_and(Attention::is_request)
     }
 }
 
@@ -174,9 +205,15 @@ impl Session {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts {
     pub open: usize,
+    /// The sum of the next three.
     pub needs_you: usize,
+    pub approvals: usize,
+    pub questions: usize,
+    pub failed: usize,
     pub working: usize,
+    /// Those between turns that do not need the user, the `done` ones included.
     pub waiting: usize,
+    pub done: usize,
 }
 
 impl Counts {
@@ -191,6 +228,13 @@ impl Counts {
                 _ if session.needs_you => counts.needs_you += 1,
                 kind if kind.is_working() => counts.working += 1,
                 _ => counts.waiting += 1,
+            }
+            match session.attention {
+                Some(Attention::Approval) => counts.approvals += 1,
+                Some(Attention::Question) => counts.questions += 1,
+                Some(Attention::Failed) => counts.failed += 1,
+                Some(Attention::Done) => counts.done += 1,
+                None => {}
             }
         }
         counts

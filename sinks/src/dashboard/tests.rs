@@ -41,6 +41,7 @@ fn session(
         account: Some(AccountId::new(&provider, Path::new("/home"))),
         project: Some(project.into()),
         branch: Some("main".into()),
+        attention: (activity.kind == Kind::Approval).then_some(plugins_api::Attention::Approval),
         needs_you: activity.kind == Kind::Approval,
         activity,
         since: Some(at(since)),

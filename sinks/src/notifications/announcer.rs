@@ -221,6 +221,7 @@ mod tests {
         ];
         let session = |kind: Kind| Session {
             activity: kind.into(),
+            attention: (kind == Approval).then_some(plugins_api::Attention::Approval),
             needs_you: kind == Approval,
             provider: AgentId::new("Codex"),
             ..Session::default()

@@ -72,20 +72,21 @@ impl Request {
             kind: self.description.kind.into(),
             details: self.description.details.clone(),
             read_only: self.description.read_only.clone(),
+            ..Approval::default()
         }
     }
 
     /// An approval holds once, or for this turn. We have no way to say a lasting grant.
-    pub fn answer(&self, decision: Decision) -> Value {
+    pub fn answer(&self, decision: &Decision) -> Value {
         let result = match (self.method.as_str(), decision) {
             (PERMISSIONS_APPROVAL, Decision::Approve) => {
                 json!({"permissions": self.params["permissions"], "scope": "turn"})
             }
-            (PERMISSIONS_APPROVAL, Decision::Decline) => {
+            (PERMISSIONS_APPROVAL, _) => {
                 json!({"permissions": {}, "scope": "turn"})
             }
             (_, Decision::Approve) => json!({"decision": "accept"}),
-            (_, Decision::Decline) => json!({"decision": "decline"}),
+            _ => json!({"decision": "decline"}),
         };
         json!({"id": self.id, "result": result})
     }

@@ -238,19 +238,23 @@ impl DaemonClient {
             .get(id)
             .context("that session does not run in Codex's daemon");
         let call = match &action.task {
-            Task::Answer { approval, decision } => return self.answer(approval, *decision),
+            Task::Answer { approval, decision } => return self.answer(approval, decision),
             Task::Steer { text } => steer(id, thread?, text)?,
             Task::Interrupt => {
                 let turn = running_turn(thread?)?;
                 Call::new(INTERRUPT, json!({"threadId": id, "turnId": turn}))
             }
-            Task::Focus { .. } => bail!("the daemon cannot focus a session"),
+            Task::Focus { .. } | Task::Preview => bail!("the daemon does not offer that"),
         };
         Ok(self.observer.issue(call, Instant::now()))
     }
 
     /// Marks the request as answered, so that no answer is ever sent twice.
-    fn answer(&mut self, approval_id: &str, decision: Decision) -> Result<Value> {
+    fn answer(&mut self, approval_id: &str, decision: &Decision) -> Result<Value> {
+        ensure!(
+            matches!(decision, Decision::Approve | Decision::Decline),
+            "Codex takes no message with an answer: leave it out, and say it with `steer`"
+        );
         let threads = self.observer.threads.by_id.values_mut();
         let request = threads
             .flat_map(|thread| &mut thread.requests)

@@ -86,7 +86,7 @@ fn check_answer(observer: &Observer, message: &Value, name: &str) {
     if let Some(request) = request
         && request.description.read_only.is_none()
     {
-        let ours = [Decision::Approve, Decision::Decline].map(|decision| request.answer(decision));
+        let ours = [Decision::Approve, Decision::Decline].map(|decision| request.answer(&decision));
         assert!(ours.contains(message), "{name}");
     }
 }
