@@ -3,9 +3,10 @@
 use anstyle::Style;
 use anyhow::{Result, bail};
 use kit::system::print;
-use plugins_api::{Action, Context, Decision, Depth, PROGRAM, Session, Snapshot, Task};
+use plugins_api::{Action, Context, Decision, Depth, PROGRAM, Session, Task};
 use serde_json::json;
 
+use super::naming::find_session;
 use super::observer::{Hosts, Observer};
 use super::{Format, paint, print_styled};
 use crate::supervise::Reading;
@@ -20,36 +21,6 @@ async fn observe(context: Context) -> Result<Observer> {
         Reading::Once,
     )
     .await
-}
-
-/// The session with this id, or the only one whose id starts so.
-pub fn find_session<'a>(snapshot: &'a Snapshot, id: &str) -> Result<&'a Session> {
-    let mut matching: Vec<_> = snapshot
-        .sessions
-        .iter()
-        .filter(|session| session.id == id)
-        .collect();
-    matching.sort_by_key(|session| session.host.is_some());
-    if let Some(exact) = matching.first() {
-        return Ok(exact);
-    }
-    // `pid:12` is not short for `pid:123`.
-    let abbreviates = |session: &&Session| {
-        !id.is_empty() && !session.id.starts_with("pid:") && session.id.starts_with(id)
-    };
-    match snapshot
-        .sessions
-        .iter()
-        .filter(abbreviates)
-        .collect::<Vec<_>>()[..]
-    {
-        [only] => Ok(only),
-        [] => bail!("no session has the id {id}: see `{PROGRAM} sessions`"),
-        ref several => bail!(
-            "{} sessions have an id that starts with {id}",
-            several.len()
-        ),
-    }
 }
 
 pub async fn list_approvals(context: Context, format: Format) -> Result<()> {

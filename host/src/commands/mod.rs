@@ -4,6 +4,7 @@ pub mod actions;
 pub mod config;
 pub mod doctor;
 mod editing;
+mod naming;
 mod observer;
 pub mod prices;
 pub mod publishing;

@@ -16,7 +16,7 @@ use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
 use super::CLEAR_SCREEN;
-use super::actions::find_session;
+use super::naming::find_session;
 use super::observer::{Hosts, Observer};
 use crate::supervise::Reading;
 
