@@ -69,6 +69,11 @@ pub trait Agent {
     /// Every log on this machine, live or ended, subagents' included.
     fn history(&mut self) -> History;
 
+    /// The session's pending request or else its last reply, as plain lines for the user's own screen.
+    fn preview(&mut self, _log: &Log) -> Result<String> {
+        Ok(String::new())
+    }
+
     /// May be asked of another instance than the one that listed the log.
     fn reader(&mut self, log: &Log, purpose: Purpose) -> Reader;
 

@@ -30,6 +30,11 @@ pub trait Source {
         anyhow::bail!("this source offers no actions")
     }
 
+    /// Does [`Task::Preview`] for one of this source's claims. Unlike an action, it is followed by no `read`.
+    fn preview(&mut self, _claim: &Claim) -> Result<String> {
+        anyhow::bail!("this source offers no previews")
+    }
+
     /// Every log that this source could read, live or ended, by agent. Asked of a source that is not running.
     async fn history(&mut self) -> Result<Vec<(AgentId, History)>> {
         Ok(Vec::new())

@@ -1,11 +1,13 @@
 //! Drives one source: reads it, examines its claims, reports them, and waits.
 
+use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use plugins_api::{Action, Check, Context, Report, Source, SourcePlugin};
-use tokio::sync::{mpsc, oneshot};
+use plugins_api::config::Config;
+use plugins_api::{Action, Check, Context, Report, Source, SourcePlugin, Task};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::sleep_until;
 
 use super::worker::{News, Reporter, Worker};
@@ -114,15 +116,41 @@ impl Driver {
                 (self.report)(News::Report(Box::new(report.clone())));
             }
             let report = last.insert(report);
-            tokio::select! {
-                changed = source.changed(), if follows || report.partial => changed?,
-                Ok(()) = config.changed() => {}
-                Some(request) = self.inbox.recv() => answer(&mut *source, request, report).await,
-                else => return Ok(()),
+            if self
+                .wait(&mut *source, report, &mut config)
+                .await?
+                .is_break()
+            {
+                return Ok(());
             }
             if follows && !report.partial && Instant::now() < next_read {
                 sleep_until(next_read.into()).await;
             }
+        }
+    }
+
+    /// Answers requests until another read is called for. Breaks when none ever will be.
+    async fn wait(
+        &mut self,
+        source: &mut dyn Source,
+        report: &Report,
+        config: &mut watch::Receiver<Arc<Config>>,
+    ) -> Result<ControlFlow<()>> {
+        let follows = self.reading == Reading::Follow;
+        loop {
+            tokio::select! {
+                changed = source.changed(), if follows || report.partial => changed?,
+                Ok(()) = config.changed() => {}
+                Some(request) = self.inbox.recv() => {
+                    let is_preview = matches!(&request, Request::Act(action, _) if action.task == Task::Preview);
+                    answer(source, request, report).await;
+                    if is_preview {
+                        continue;
+                    }
+                }
+                else => return Ok(ControlFlow::Break(())),
+            }
+            return Ok(ControlFlow::Continue(()));
         }
     }
 
@@ -139,6 +167,15 @@ async fn answer(source: &mut dyn Source, request: Request, report: &Report) {
     match request {
         // An action that nobody waits for any more must not happen late.
         Request::Act(_, reply) if reply.is_closed() => {}
+        Request::Act(action, reply) if action.task == Task::Preview => {
+            let claim = report
+                .sessions
+                .iter()
+                .find(|claim| action.is_offered_by(claim));
+            reply
+                .send(claim.map_or(Ok(String::new()), |claim| source.preview(claim)))
+                .ok();
+        }
         Request::Act(action, reply) => drop(reply.send(source.act(&action).await)),
         Request::Check(reply) => drop(reply.send(source.check(report).await)),
     }

@@ -6,6 +6,7 @@ pub mod focus;
 pub mod fold;
 pub mod listing;
 pub mod pairing;
+pub mod preview;
 mod scan;
 mod session;
 mod source;

@@ -243,6 +243,7 @@ impl Agents {
         {
             claim.transcript = Some(log.path.to_string_lossy().into_owned());
             if self.settings.transcripts {
+                claim.offers.push(ActionKind::Preview);
                 claim = self
                     .follow(row, log)
                     .describe(claim, row.process.started_at);
@@ -358,6 +359,18 @@ impl Source for Agents {
 
     async fn act(&mut self, action: &Action) -> Result<String> {
         focus::act(action, &mut self.scanner.table).await
+    }
+
+    fn preview(&mut self, claim: &Claim) -> Result<String> {
+        let log_in = |row: &Row| {
+            let session = row.session.as_ref()?;
+            let is_meant = self.plugins[row.agent].id == claim.provider && session.id == claim.id;
+            Some((row.agent, session.log.clone().filter(|_| is_meant)?))
+        };
+        match self.rows.iter().find_map(log_in) {
+            Some((agent, log)) => self.agents[agent].preview(&log),
+            None => Ok(String::new()),
+        }
     }
 
     async fn history(&mut self) -> Result<Vec<(AgentId, History)>> {

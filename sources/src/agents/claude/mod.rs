@@ -3,6 +3,7 @@
 mod entry;
 mod live;
 mod outline;
+mod passages;
 mod reader;
 mod usage;
 mod window;
@@ -10,6 +11,7 @@ mod window;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use kit::files;
 use live::StateFiles;
 use plugins_api::{
@@ -20,6 +22,7 @@ use reader::TranscriptReader;
 
 use crate::engine::command_line::{CommandLine, is_listed, program_name};
 use crate::engine::listing::{Listing, is_json_lines, modified_at};
+use crate::engine::preview;
 
 const SUBCOMMANDS: &str = "agents attach auth auto-mode config daemon doctor install kill logs mcp migrate-installer \
     plugin plugins remote-control respawn rm setup-token stop update upgrade";
@@ -157,6 +160,10 @@ impl Agent for Claude {
             );
         }
         history
+    }
+
+    fn preview(&mut self, log: &Log) -> Result<String> {
+        preview::of_lines(&log.path, passages::of)
     }
 
     fn reader(&mut self, log: &Log, purpose: Purpose) -> Reader {

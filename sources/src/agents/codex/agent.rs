@@ -2,13 +2,16 @@
 
 use std::path::PathBuf;
 
+use anyhow::Result;
 use plugins_api::{
     Agent, AgentPlugin, AgentProcess, History, Inspect, Launch, LiveSession, Log, ProcessInfo,
     Purpose, Reader,
 };
 
+use super::passages;
 use super::rollout::RolloutReader;
 use crate::engine::command_line::{CommandLine, is_listed};
+use crate::engine::preview;
 
 const SUBCOMMANDS: &str = "a agents app app-server apply archive cloud completion debug delete doctor exec-server \
     execpolicy features git-credential help login logout mcp mcp-server migrate-nfs-db migrate-rollouts plugin queue \
@@ -71,6 +74,10 @@ impl Agent for Codex {
 
     fn history(&mut self) -> History {
         History::default()
+    }
+
+    fn preview(&mut self, log: &Log) -> Result<String> {
+        preview::of_lines(&log.path, passages::of)
     }
 
     fn reader(&mut self, _: &Log, purpose: Purpose) -> Reader {

@@ -5,6 +5,7 @@ mod audit;
 mod daemon;
 mod global_state;
 mod hooks;
+mod passages;
 mod rollout;
 pub mod roots;
 pub mod script;

@@ -3,6 +3,7 @@
 mod billing;
 mod entry;
 mod live;
+mod passages;
 mod reader;
 mod subagents;
 #[cfg(test)]
@@ -13,6 +14,7 @@ mod workspace;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use live::{EVENTS, SESSIONS};
 use plugins_api::{
     Agent, AgentId, AgentPlugin, AgentProcess, Context, History, Inspect, Launch, LiveSession, Log,
@@ -23,6 +25,7 @@ use subagents::Rosters;
 
 use crate::engine::command_line::{CommandLine, is_node, program_name};
 use crate::engine::listing::Listing;
+use crate::engine::preview;
 
 const OPTIONS_WITH_VALUE: &str =
     "--add-dir --agent --allow-tool --deny-tool --interactive --model --prompt --resume -i -p";
@@ -105,6 +108,10 @@ impl Agent for Copilot {
                 .extend(files.filter_map(|path| past_log(&root, path)));
         }
         history
+    }
+
+    fn preview(&mut self, log: &Log) -> Result<String> {
+        preview::of_lines(&log.path, passages::of)
     }
 
     fn reader(&mut self, log: &Log, purpose: Purpose) -> Reader {

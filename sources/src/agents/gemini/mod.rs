@@ -5,6 +5,7 @@ mod gist;
 mod legacy;
 mod live;
 mod matching;
+mod passages;
 mod projects;
 mod reader;
 mod record;
@@ -14,6 +15,7 @@ mod typed;
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use legacy::WholeChat;
 use live::LiveFolders;
 use plugins_api::{
@@ -26,6 +28,7 @@ use record::Header;
 
 use crate::engine::command_line::{CommandLine, is_listed, is_node, program_name};
 use crate::engine::listing::{Listing, is_json_lines};
+use crate::engine::preview;
 
 const SUBCOMMANDS: &str = "extension extensions gemma hook hooks mcp models skill skills";
 const OPTIONS_WITH_VALUE: &str = "--approval-mode --extensions -e --include-directories --model -m --output-format -o \
@@ -126,6 +129,10 @@ impl Agent for Gemini {
             }
         }
         history
+    }
+
+    fn preview(&mut self, log: &Log) -> Result<String> {
+        preview::of_lines(&log.path, passages::of)
     }
 
     fn reader(&mut self, log: &Log, purpose: Purpose) -> Reader {

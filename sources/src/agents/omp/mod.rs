@@ -7,6 +7,7 @@ mod tools;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use plugins_api::{
     Agent, AgentId, AgentPlugin, AgentProcess, Context, History, Inspect, Launch, LiveSession, Log,
     PastLog, ProcessInfo, Purpose, Reader, Subagents,
@@ -15,10 +16,12 @@ use serde::Deserialize;
 
 use super::pi::history_below;
 use super::pi::matching::Matcher;
+use super::pi::passages;
 use super::pi::reader::SessionReader;
 use crate::agents::pi::session_in_name;
 use crate::engine::command_line::{CommandLine, is_listed, program_name};
 use crate::engine::listing::{Listing, is_json_lines};
+use crate::engine::preview;
 use crate::engine::tail::first_line;
 
 const SUBCOMMANDS: &str = "agents auth-broker auth-gateway bench commit completions config daemon gc grep install lsp \
@@ -101,6 +104,10 @@ impl Agent for Omp {
             .retain(|past| !is_shared(&past.log.path) || title_slot(&past.log.path).is_some());
         add_sessions(&mut history, folders::files_elsewhere(&self.context));
         history
+    }
+
+    fn preview(&mut self, log: &Log) -> Result<String> {
+        preview::of_lines(&log.path, passages::of)
     }
 
     fn reader(&mut self, _: &Log, purpose: Purpose) -> Reader {

@@ -49,6 +49,14 @@ impl Layout {
             Self::V2 => "session_message",
         }
     }
+
+    /// The column that tells a prompt from a reply, where there is one.
+    pub fn kind_of_message(self) -> &'static str {
+        match self {
+            Self::V1 => "NULL",
+            Self::V2 => "type",
+        }
+    }
 }
 
 pub struct Database {

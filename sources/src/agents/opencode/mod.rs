@@ -6,6 +6,7 @@ mod json_store;
 mod live;
 mod message;
 mod pairing;
+mod passages;
 mod reader;
 mod run_log;
 mod service;
@@ -16,6 +17,7 @@ mod turn;
 
 use std::path::PathBuf;
 
+use anyhow::Result;
 use json_store::JsonStore;
 use live::LiveSessions;
 use plugins_api::{
@@ -25,6 +27,7 @@ use plugins_api::{
 use reader::SessionReader;
 
 use crate::engine::command_line::{CommandLine, is_listed, program_name};
+use crate::engine::preview;
 
 const SERVERS: &str = "acp serve web";
 /// `attach` is only the screen of a server, which has the session.
@@ -115,6 +118,12 @@ impl Agent for OpenCode {
 
     fn history(&mut self) -> History {
         history::list(&self.database, &JsonStore::in_home(&self.home))
+    }
+
+    fn preview(&mut self, log: &Log) -> Result<String> {
+        let id = log.key.as_deref().unwrap_or_default();
+        let passages = database::read(&self.database, |database| passages::of(database, id))?;
+        Ok(preview::of(passages.into_iter().rev()))
     }
 
     fn reader(&mut self, log: &Log, purpose: Purpose) -> Reader {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::{Params, Row, params};
+use serde_json::Value;
 
 use super::database::{Database, Layout};
 use super::message::Messages;
@@ -23,6 +24,15 @@ pub struct Prompted {
     pub session: Session,
     pub at: Timestamp,
     pub is_busy: bool,
+}
+
+/// A message with its text.
+pub struct WholeMessage {
+    pub layout: Layout,
+    pub id: String,
+    /// Empty in OpenCode 1, where `data` has a role.
+    pub kind: String,
+    pub data: Value,
 }
 
 fn select<T>(
@@ -164,10 +174,7 @@ pub fn add_messages(
     since: Timestamp,
     messages: &mut Messages,
 ) -> Result<()> {
-    let kind = match layout {
-        Layout::V1 => "NULL",
-        Layout::V2 => "type",
-    };
+    let kind = layout.kind_of_message();
     let sql = format!(
         "SELECT id, {kind}, data FROM {} WHERE session_id = ? AND time_created >= ? ORDER BY time_created, id",
         layout.messages()
@@ -201,4 +208,40 @@ pub fn calls(database: &Database, message: &str) -> Result<Vec<ToolCall>> {
         Ok(part.into_call(row.get(0)?, time(row.get(1)?), time(row.get(2)?)))
     })?;
     Ok(calls.into_iter().flatten().collect())
+}
+
+/// Oldest first, from the newest layout that has any.
+pub fn last_messages(database: &Database, session: &str, most: u32) -> Result<Vec<WholeMessage>> {
+    let mut messages = Vec::new();
+    for &layout in database.layouts.iter().rev() {
+        let sql = format!(
+            "SELECT id, coalesce({}, ''), data FROM {} WHERE session_id = ? ORDER BY time_created DESC, id DESC LIMIT ?",
+            layout.kind_of_message(),
+            layout.messages()
+        );
+        messages = select(database, &sql, params![session, most], |row| {
+            Ok(WholeMessage {
+                layout,
+                id: row.get(0)?,
+                kind: row.get(1)?,
+                data: json_in(row, 2)?,
+            })
+        })?;
+        if !messages.is_empty() {
+            break;
+        }
+    }
+    messages.reverse();
+    Ok(messages)
+}
+
+/// The list of parts of a reply of OpenCode 1, with their text.
+pub fn parts(database: &Database, message: &str) -> Result<Value> {
+    let sql = "SELECT data FROM part WHERE message_id = ? ORDER BY id";
+    Ok(select(database, sql, [message], |row| json_in(row, 0))?.into())
+}
+
+fn json_in(row: &Row<'_>, column: usize) -> rusqlite::Result<Value> {
+    let json = row.get_ref(column)?.as_bytes().unwrap_or_default();
+    Ok(serde_json::from_slice(json).unwrap_or_default())
 }

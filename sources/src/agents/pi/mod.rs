@@ -2,10 +2,12 @@
 
 pub mod folders;
 pub mod matching;
+pub mod passages;
 pub mod reader;
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use matching::Matcher;
 use plugins_api::{
     Agent, AgentId, AgentPlugin, AgentProcess, Context, History, Inspect, Launch, LiveSession, Log,
@@ -15,6 +17,7 @@ use reader::SessionReader;
 
 use crate::engine::command_line::{CommandLine, is_listed, is_node, program_name};
 use crate::engine::listing::{Listing, is_json_lines};
+use crate::engine::preview;
 
 const SUBCOMMANDS: &str = "config install list remove uninstall update";
 const OPTIONS_WITH_VALUE: &str = "--model --name --provider --session --session-dir";
@@ -76,6 +79,10 @@ impl Agent for Pi {
 
     fn history(&mut self) -> History {
         history_below(folders::of_history(&self.context))
+    }
+
+    fn preview(&mut self, log: &Log) -> Result<String> {
+        preview::of_lines(&log.path, passages::of)
     }
 
     fn reader(&mut self, _: &Log, purpose: Purpose) -> Reader {

@@ -331,7 +331,7 @@ impl Home {
             } else if let Some(claim) = family.claim(self.locks.as_ref()) {
                 report.sessions.push(Claim {
                     account: Some(self.location.account()),
-                    offers: vec![ActionKind::Focus],
+                    offers: vec![ActionKind::Focus, ActionKind::Preview],
                     folder: folder(&family, &mut self.folders),
                     liveness: life.liveness,
                     process: life.process,

@@ -9,11 +9,11 @@ use async_trait::async_trait;
 use kit::process::Table;
 use kit::wake::{Changes, Interest, Waker};
 use kit::{label, text};
-use plugins_api::{Action, AgentId, Check, Context, Depth, History, Report, Source, Timing};
+use plugins_api::{Action, AgentId, Check, Claim, Context, Depth, History, Report, Source, Timing};
 
 use crate::agents::codex;
 use crate::agents::codex::rollout::{Home, Location, VERIFIED_ROLLOUTS, Watching, locks};
-use crate::engine::focus;
+use crate::engine::{focus, preview};
 
 #[async_trait(?Send)]
 pub trait Root {
@@ -147,6 +147,11 @@ impl Source for RolloutSource {
 
     async fn act(&mut self, action: &Action) -> Result<String> {
         focus::act(action, &mut Table::new(None)).await
+    }
+
+    fn preview(&mut self, claim: &Claim) -> Result<String> {
+        let rollout = claim.transcript.as_deref().unwrap_or_default();
+        preview::of_lines(Path::new(rollout), codex::passages::of)
     }
 
     async fn history(&mut self) -> Result<Vec<(AgentId, History)>> {
