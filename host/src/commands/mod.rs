@@ -1,6 +1,7 @@
 //! The commands other than the foreground modes.
 
 pub mod actions;
+mod bar;
 pub mod config;
 pub mod doctor;
 mod editing;

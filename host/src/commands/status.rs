@@ -6,18 +6,17 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result};
 use jiff::Timestamp;
 use kit::system::print;
-use kit::{label, text};
-use plugins_api::{Approval, Context, Counts, Liveness, Session, Snapshot};
+use plugins_api::{Approval, Context, Snapshot};
 use serde_json::{Value, json};
 
+use super::bar::{self, Bar, Escape};
 use super::observer::{Hosts, Observer};
 use super::{CLEAR_SCREEN, print_styled, status_text};
-use crate::fields::{CARD_FIELDS, Fields, TODAY};
+use crate::fields::TODAY;
 use crate::supervise::Reading;
 use crate::template::Template;
 use crate::usage::today::{self, Audience};
 
-const OWN_FIELDS: [&str; 4] = ["host", "discord", "details", "state"];
 const WAYBAR_TEXT: &str = "{activity} - {project} • {first_limit}";
 
 #[derive(clap::Args)]
@@ -39,12 +38,6 @@ pub struct Options {
     watch: bool,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Escape {
-    Tmux,
-    Pango,
-}
-
 impl Options {
     fn template(&self) -> Result<Option<Template>> {
         let Some(source) = self
@@ -54,8 +47,7 @@ impl Options {
         else {
             return Ok(None);
         };
-        let known = [&CARD_FIELDS[..], &OWN_FIELDS].concat();
-        Ok(Some(Template::parse(source, &known).context("--format")?))
+        Ok(Some(bar::template(source).context("--format")?))
     }
 }
 
@@ -76,8 +68,8 @@ pub async fn run(context: Context, options: Options) -> Result<()> {
         let snapshot = &observer.snapshot;
         let today = today.as_mut().map(Today::label).transpose()?;
         let output = match &template {
-            Some(template) if options.waybar => waybar(snapshot, template, today),
-            Some(template) => line(snapshot, template, today, options.escape),
+            Some(template) if options.waybar => Bar::new(snapshot, today).waybar(template),
+            Some(template) => Bar::new(snapshot, today).line(template, options.escape),
             None if options.json && options.watch => as_json(snapshot).to_string(),
             None if options.json => format!("{:#}", as_json(snapshot)),
             None => status_text::report(snapshot, Timestamp::now()),
@@ -139,95 +131,4 @@ impl Today {
                 .clone()),
         }
     }
-}
-
-/// A bar has room for one session: one that needs the user, else the card's, else the first that is open.
-fn featured(snapshot: &Snapshot) -> Option<&Session> {
-    let open = snapshot
-        .sessions
-        .iter()
-        .filter(|session| session.liveness != Liveness::Ended);
-    open.min_by_key(|session| {
-        (
-            !session.needs_you,
-            !session.activity.kind.is_working(),
-            Some(&session.id) != snapshot.leader.as_ref(),
-        )
-    })
-}
-
-fn line(
-    snapshot: &Snapshot,
-    template: &Template,
-    today: Option<String>,
-    escape: Option<Escape>,
-) -> String {
-    let session = featured(snapshot);
-    let account = session.and_then(|session| snapshot.account_of(session));
-    let (plan, limits) = match session {
-        Some(_) => account.map_or((&None, &None), |account| (&account.plan, &account.limits)),
-        None => (&snapshot.plan, &snapshot.limits),
-    };
-    let fields = Fields {
-        session: session.cloned(),
-        activity: session.map(Session::doing),
-        plan: plan.as_ref().map(|plan| plan.label.clone()),
-        limits: limits.clone(),
-        counts: Counts::of(&snapshot.sessions),
-        today,
-    };
-    template.render(|field| {
-        let value = match field {
-            "host" => session.and_then(|session| session.host.clone()),
-            "discord" => Some(label::discord(snapshot, Timestamp::now())),
-            "details" => snapshot.card.as_ref().and_then(|card| card.details.clone()),
-            "state" => snapshot.card.as_ref().and_then(|card| card.state.clone()),
-            _ => Some(fields.get(field)),
-        };
-        let value = value.unwrap_or_default();
-        match escape {
-            None => value,
-            Some(Escape::Tmux) => value.replace('#', "##"),
-            Some(Escape::Pango) => text::escape_markup(&value),
-        }
-    })
-}
-
-fn waybar(snapshot: &Snapshot, template: &Template, today: Option<String>) -> String {
-    let counts = Counts::of(&snapshot.sessions);
-    let classes = [
-        (counts.needs_you, "needs-you"),
-        (counts.working, "working"),
-        (counts.waiting, "waiting"),
-    ];
-    let class = classes
-        .iter()
-        .find(|(count, _)| *count > 0)
-        .map_or("idle", |(_, class)| class);
-    let rows = snapshot.sessions.iter().map(|session| {
-        format!(
-            "{} {}: {}",
-            session.provider.as_str(),
-            session.place(),
-            session.doing()
-        )
-    });
-    let tooltip = text::escape_markup(
-        &[label::counts(counts)]
-            .into_iter()
-            .chain(rows)
-            .collect::<Vec<_>>()
-            .join("\n"),
-    );
-    let mut module = json!({"text": line(snapshot, template, today, Some(Escape::Pango)), "tooltip": tooltip, "class": class, "alt": class});
-    if let Some(left) = snapshot
-        .limits
-        .iter()
-        .flat_map(|limits| &limits.windows)
-        .map(|window| window.left_percent)
-        .min()
-    {
-        module["percentage"] = left.into();
-    }
-    module.to_string()
 }

@@ -2,10 +2,9 @@
 
 use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
+use kit::label;
 use kit::system::local_zone;
-use kit::{label, text};
-use plugins_api::config::word;
-use plugins_api::{Account, Counts, Limits, Plan, Problem, Session, Snapshot};
+use plugins_api::{Account, Attention, Counts, Limits, Plan, Problem, Session, Snapshot};
 
 use super::paint;
 
@@ -21,15 +20,13 @@ pub fn report(snapshot: &Snapshot, now: Timestamp) -> String {
         ),
         None => "not running".into(),
     };
-    let roots = snapshot
-        .roots
-        .iter()
-        .map(|root| format!("{} ({})", root.path, root.source));
+    let folders = snapshot.roots.iter().map(|root| root.path.clone());
+    let mut in_order: Vec<&Session> = snapshot.sessions.iter().collect();
+    in_order.sort_by_key(|session| session.inbox_order());
     let mut sessions = vec![label::counts(Counts::of(&snapshot.sessions))];
     sessions.extend(
-        snapshot
-            .sessions
-            .iter()
+        in_order
+            .into_iter()
             .flat_map(|session| session_lines(session, now)),
     );
     let problem = |problem: &Problem| {
@@ -45,7 +42,7 @@ pub fn report(snapshot: &Snapshot, now: Timestamp) -> String {
         .map(problem);
     [
         section("Instance", vec![instance]),
-        section("Roots", roots.collect()),
+        section("Watching", folders.collect()),
         section("Sessions", sessions),
         account_sections(snapshot, now),
         section("Card", card_lines(snapshot)),
@@ -70,7 +67,7 @@ fn account_sections(snapshot: &Snapshot, now: Timestamp) -> String {
             .as_ref()
             .map_or_else(|| vec!["unknown".into()], |limits| limit_lines(limits, now));
         let plan = plan.as_ref().map_or("Unknown".into(), |plan| {
-            format!("{} ({})", plan.label, word(&plan.source))
+            format!("{} ({})", plan.label, label::plan_source(plan.source))
         });
         section("Limits", limits) + &section("Plan", vec![plan])
     };
@@ -85,8 +82,10 @@ fn account_sections(snapshot: &Snapshot, now: Timestamp) -> String {
         return figures(&snapshot.limits, &snapshot.plan);
     }
     let named = |account: &&Account| {
-        section("Account", vec![text::line(account.id.as_str())])
-            + &figures(&account.limits, &account.plan)
+        section(
+            "Account",
+            vec![label::account(account, known.iter().copied())],
+        ) + &figures(&account.limits, &account.plan)
     };
     known.iter().map(named).collect()
 }
@@ -117,6 +116,7 @@ fn card_lines(snapshot: &Snapshot) -> Vec<String> {
 fn session_lines(session: &Session, now: Timestamp) -> Vec<String> {
     let (mark, style) = match session.activity.kind {
         _ if session.needs_you => ('!', AnsiColor::Red.on_default().bold()),
+        _ if session.attention == Some(Attention::Done) => ('✓', AnsiColor::Cyan.on_default()),
         kind if kind.is_working() => ('>', AnsiColor::Green.on_default()),
         _ => ('-', Style::new()),
     };
@@ -136,6 +136,8 @@ fn session_lines(session: &Session, now: Timestamp) -> Vec<String> {
         paint(style, session.doing())
     );
     let figures = [
+        session.title.as_ref().map(|title| format!("“{title}”")),
+        session.tmux.as_ref().map(|window| format!("tmux {window}")),
         label::model(session),
         session
             .context

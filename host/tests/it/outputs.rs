@@ -11,14 +11,14 @@ fn status_tells_people_everything_in_plain_text() {
     let text = home.ok(&["status"]);
     for part in [
         "not running",
-        "sessions (native)",
+        "Watching ",
         "1 session: 1 working",
         "codex sh[2Jop (main): Editing cart.rs",
         "21.2K tokens: 21K new input, 0 cached, 200 output",
         "$0.18 estimated at API prices",
         "5h 88% left, resets",
         "codex (global) · Updated: ",
-        "Pro (telemetry)",
+        "Pro (as reported)",
     ] {
         assert!(
             text.contains(part) && !text.contains('\u{1b}'),
@@ -76,6 +76,18 @@ fn bars_get_one_line_with_values_escaped_for_them() {
         home.run(&["status", "--format", "{nope}"])
             .err
             .contains("expected one of activity")
+    );
+}
+
+#[test]
+fn bars_name_the_agent_of_each_limit_and_leave_out_counts_of_nothing() {
+    let home = Home::new();
+    Rollout::new(&home, "shop").respond().run("make");
+    let template =
+        "{attention} | {failed} failed | {claude_limits} | {codex_limits} | {all_limits}";
+    assert_eq!(
+        home.ok(&["status", "--format", template]),
+        "Codex 5h 88% 7d 66% | Codex 5h 88% 7d 66%\n"
     );
 }
 

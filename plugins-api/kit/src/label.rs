@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use plugins_api::config::word;
-use plugins_api::{Check, Counts, Delivery, Session, Snapshot};
+use plugins_api::{Account, Check, Counts, Delivery, PlanSource, Session, Snapshot};
 
 use crate::text::capitalized;
 use crate::{catalog, text};
@@ -34,30 +34,61 @@ pub fn session_cost(session: &Session) -> Option<String> {
     session.cost_usd.map(|usd| cost(usd, session.cost_partial))
 }
 
-/// `3 sessions: 1 needs you, 1 working, 1 waiting`.
+/// `1 needs you`, `2 need you`.
+pub fn needing_you(counts: Counts) -> Option<String> {
+    match counts.needs_you {
+        0 => None,
+        1 => Some("1 needs you".into()),
+        several => Some(format!("{several} need you")),
+    }
+}
+
+/// `4 sessions: 1 needs you, 1 done, 1 working, 1 idle`.
 pub fn counts(counts: Counts) -> String {
     if counts.open == 0 {
         return "No active sessions".into();
     }
-    let needs = if counts.needs_you == 1 {
-        "needs you"
-    } else {
-        "need you"
-    };
-    let states = [
-        (counts.needs_you, needs),
+    let others = [
+        (counts.done, "done"),
         (counts.working, "working"),
-        (counts.waiting, "waiting"),
+        (counts.waiting - counts.done, "idle"),
     ];
-    let present = states.iter().filter(|(number, _)| *number > 0);
-    let states: Vec<_> = present
-        .map(|(number, state)| format!("{number} {state}"))
-        .collect();
+    let present = others.iter().filter(|(number, _)| *number > 0);
+    let mut states = Vec::from_iter(needing_you(counts));
+    states.extend(present.map(|(number, state)| format!("{number} {state}")));
     format!(
         "{}: {}",
         count(counts.open as u64, "session"),
         states.join(", ")
     )
+}
+
+/// `Codex`, or `Codex (.codex-work)` if that agent has another account `among` those shown.
+pub fn account<'a>(account: &Account, among: impl IntoIterator<Item = &'a Account>) -> String {
+    let title = account.provider.title();
+    let is_rival = |other: &&Account| other.provider == account.provider && other.id != account.id;
+    let rivals: Vec<&Account> = among.into_iter().filter(is_rival).collect();
+    let folder = |own: &Account| text::basename(own.id.home()).map(text::name);
+    match folder(account) {
+        _ if rivals.is_empty() => title.into(),
+        Some(name)
+            if rivals
+                .iter()
+                .all(|rival| folder(rival).as_ref() != Some(&name)) =>
+        {
+            format!("{title} ({name})")
+        }
+        _ => format!("{title} ({})", text::line(account.id.home())),
+    }
+}
+
+/// How a plan came to be known.
+pub fn plan_source(source: PlanSource) -> &'static str {
+    match source {
+        PlanSource::Manual => "set by you",
+        PlanSource::Telemetry => "as reported",
+        PlanSource::Memory | PlanSource::Cache => "as last reported",
+    }
 }
 
 /// The Discord state in a few words: `shown 4s ago`.

@@ -49,6 +49,10 @@ impl AccountId {
         Self(format!("{agent}:{}", home.display()))
     }
 
+    pub fn home(&self) -> &str {
+        self.0.split_once(':').map_or("", |(_, home)| home)
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
