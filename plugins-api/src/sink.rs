@@ -146,6 +146,8 @@ pub enum Mode {
     Service,
     Wrapper,
     Demo,
+    /// For what draws on the terminal under `Dashboard` and `Demo`. It goes on when another instance takes over.
+    Screen,
 }
 
 pub type CreatePublic = fn(&PublicSettings) -> Result<Box<dyn Sink<Public>>>;

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use kit::backoff::Backoff;
 use kit::control::{Connection, Request};
+use kit::wake::SLOW_TICK;
 use plugins_api::{Action, Context, Outcome, Reach, Running, Snapshot};
 use tokio::time::timeout;
 
@@ -17,6 +19,7 @@ use crate::verbose;
 /// Enough to count several gigabytes. A source that is stuck is given up on sooner.
 pub const DEADLINE: Duration = Duration::from_secs(30);
 pub const INSTANCE_WAIT: Duration = Duration::from_secs(2);
+const FIRST_LOOK: Duration = Duration::from_millis(20);
 
 /// Which machines are contacted, if no instance runs.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,7 +38,8 @@ pub struct Observer {
 
 enum Origin {
     Instance(Connection),
-    Sources(Box<Hub>),
+    /// With the pauses between looks for an instance, which come close together just after one has gone.
+    Sources(Box<Hub>, Backoff),
 }
 
 impl Observer {
@@ -69,8 +73,8 @@ impl Observer {
                         own_sources(&self.context, self.reaches, self.reading).await?
                 }
             },
-            Origin::Sources(hub) => {
-                hub.step().await;
+            Origin::Sources(hub, looks) => {
+                timeout(looks.next_pause(), hub.step()).await.ok();
                 self.snapshot = hub.snapshot();
                 if let Some(attached) = attach_if_fit(&self.context).await {
                     (self.origin, self.snapshot) = attached;
@@ -82,7 +86,7 @@ impl Observer {
 
     pub async fn act(&self, action: Action) -> Result<String> {
         let outcome = match &self.origin {
-            Origin::Sources(hub) => hub.plugins().act(action).await,
+            Origin::Sources(hub, _) => hub.plugins().act(action).await,
             Origin::Instance(_) => ask(&self.context, &Request::Act(action))
                 .await
                 .unwrap_or_else(|| Err("the running instance did not answer".into())),
@@ -91,7 +95,7 @@ impl Observer {
     }
 
     pub async fn close(self) {
-        if let Origin::Sources(hub) = self.origin {
+        if let Origin::Sources(hub, _) = self.origin {
             hub.stop().await;
         }
     }
@@ -163,5 +167,6 @@ async fn own_sources(
     } else {
         hub.snapshot()
     };
-    Ok((Origin::Sources(Box::new(hub)), snapshot))
+    let looks = Backoff::new(FIRST_LOOK, SLOW_TICK);
+    Ok((Origin::Sources(Box::new(hub), looks), snapshot))
 }

@@ -1,6 +1,7 @@
 //! The owner of all shared state: it takes in reports and settings, resolves them, and hands out views.
 
 mod plugins;
+mod screen;
 mod sinks;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use plugins_api::{
     Audience, Check, Command, Context, Depth, Mode, Order, Outcome, PlanSource, Problem,
     PublicSettings, PublicView, Reach, Running, Snapshot, Stamp,
 };
+pub use screen::Screen;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 
@@ -211,6 +213,11 @@ impl Hub {
         }
         self.publish();
         None
+    }
+
+    /// It is carried out in the next step.
+    pub fn order(&self, order: Order) {
+        self.commands.send(order).ok();
     }
 
     fn obey(&mut self, command: Command, reply: oneshot::Sender<Outcome>) -> Option<Exit> {

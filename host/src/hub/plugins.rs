@@ -19,7 +19,7 @@ const ACTION_WAIT: Duration = Duration::from_secs(15);
 const STOP_WAIT: Duration = Duration::from_millis(600);
 
 /// What a plugin was created from; it is restarted when that changes.
-#[derive(PartialEq)]
+#[derive(Default, PartialEq)]
 pub struct Recipe {
     pub section: Value,
     pub public: Option<PublicSettings>,

@@ -3,26 +3,22 @@
 pub mod desktop;
 mod handover;
 pub mod instance;
+mod server;
+mod view;
 pub mod wrapper;
 
 use std::io::IsTerminal;
 use std::pin::pin;
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use instance::Lease;
-use kit::system::print;
-use kit::wake;
-use plugins_api::config::{Handover, Idle};
+use plugins_api::config::Idle;
 use plugins_api::{Context, Mode, Reach};
+use server::{host, serve};
 
-use crate::hub::{Exit, Hub};
+use crate::hub::{Hub, Screen};
 use crate::settings::Settings;
 use crate::supervise::Reading;
 use crate::verbose;
-
-/// After yielding, leaves the lock to the instance that asked for it.
-const HANDOVER: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -63,11 +59,10 @@ pub async fn foreground(context: Context, options: Options) -> Result<()> {
             "--demo shows the dashboard, which needs a terminal"
         );
         let settings = Settings::defaults(&context, options.idle)?;
-        host(
-            Hub::new(context, settings, &[Reach::Demo], Reading::Follow).with_sinks(mode),
-            pin!(stop),
-        )
-        .await;
+        let mut screen = Screen::new(&context, mode);
+        let hub = Hub::new(context, settings, &[Reach::Demo], Reading::Follow);
+        host(hub.with_sinks(mode), &mut screen, pin!(stop)).await;
+        screen.close().await;
         return Ok(());
     }
     if mode != Mode::Service {
@@ -75,92 +70,6 @@ pub async fn foreground(context: Context, options: Options) -> Result<()> {
         Settings::load(&context, options.idle)?;
     }
     serve(&context, mode, options.idle, stop).await
-}
-
-/// Holds presence whenever it can, until `stop`.
-async fn serve(
-    context: &Context,
-    mode: Mode,
-    idle: Option<Idle>,
-    stop: impl Future<Output = ()>,
-) -> Result<()> {
-    let patient = matches!(mode, Mode::Service | Mode::Wrapper);
-    let mut stop = pin!(stop);
-    let (mut pause, mut last) = (None, None::<Settings>);
-    let mut inherited = None;
-    loop {
-        let acquire = handover::inherit_during(context, async {
-            if let Some(pause) = pause {
-                tokio::time::sleep(pause).await;
-            }
-            if patient {
-                Lease::wait(context).await
-            } else {
-                Lease::take_over(context).await
-            }
-        });
-        let (lease, handover) = tokio::select! { biased; () = &mut stop => return Ok(()), acquired = acquire => acquired };
-        inherited = handover.or(inherited);
-        let settings = match next_settings(context, last.as_ref(), idle, &mut inherited) {
-            Ok(settings) => settings,
-            Err(error) if !patient => return Err(error),
-            Err(error) => {
-                if mode == Mode::Service && pause != Some(wake::TICK) {
-                    print(format!("not publishing until this is corrected: {error:#}"))?;
-                }
-                pause = Some(wake::TICK);
-                continue;
-            }
-        };
-        let hub = Hub::new(
-            context.clone(),
-            settings,
-            &[Reach::Local, Reach::Remote],
-            Reading::Follow,
-        )
-        .with_sinks(mode);
-        let (exit, settings) = host(hub, stop.as_mut()).await;
-        last = Some(settings);
-        drop(lease);
-        match exit {
-            Exit::Yield if patient => pause = Some(HANDOVER),
-            Exit::Yield => return Ok(print("Another instance has taken over.")?),
-            Exit::Quit => return Ok(()),
-        }
-    }
-}
-
-/// What was `inherited` is used up only once the file could be read.
-fn next_settings(
-    context: &Context,
-    last: Option<&Settings>,
-    idle: Option<Idle>,
-    inherited: &mut Option<Handover>,
-) -> Result<Settings> {
-    let loaded = match last {
-        Some(last) => last.reload(context)?,
-        None => Settings::load(context, idle)?,
-    };
-    match inherited.take() {
-        Some(handover) => loaded.inherit(context, handover),
-        None => Ok(loaded),
-    }
-}
-
-/// Gives back the last good settings.
-async fn host(
-    mut hub: Hub,
-    mut stop: std::pin::Pin<&mut impl Future<Output = ()>>,
-) -> (Exit, Settings) {
-    let exit = loop {
-        tokio::select! {
-            () = &mut stop => break Exit::Quit,
-            exit = hub.step() => if let Some(exit) = exit { break exit },
-        }
-    };
-    let settings = hub.settings().clone();
-    hub.stop().await;
-    (exit, settings)
 }
 
 /// Once there are threads, Linux stalls for some 10 ms each time that it has to grow the table of descriptors.

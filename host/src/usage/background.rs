@@ -14,7 +14,7 @@ use tokio::task::JoinSet;
 
 use crate::settings::Settings;
 
-/// The hidden flag of `usage` that counts, and prints today's public total.
+/// The hidden flag of `usage` that a running instance gives it.
 pub const FLAG: &str = "background";
 const DAILY: SignedDuration = SignedDuration::from_hours(24);
 /// The least time between two counts for the card.
@@ -94,7 +94,7 @@ impl Background {
         });
         if keeps_history || is_outdated {
             self.last = Some((now, basis));
-            self.running.spawn(count());
+            self.running.spawn(run_usage(&[]));
         }
     }
 
@@ -111,9 +111,12 @@ impl Background {
     }
 }
 
-async fn count() -> Result<Vec<u8>> {
+/// Runs our own `usage` at low priority. Without arguments it prints today's public total.
+pub async fn run_usage(arguments: &[&str]) -> Result<Vec<u8>> {
     let mut command = program::quiet(std::env::current_exe()?);
-    command.args(["usage", &format!("--{FLAG}")]);
+    command
+        .args(["usage", &format!("--{FLAG}")])
+        .args(arguments);
     #[cfg(windows)]
     command.creation_flags(0x0800_0040); // CREATE_NO_WINDOW | IDLE_PRIORITY_CLASS
     program::output(&mut command, LONGEST_COUNT).await

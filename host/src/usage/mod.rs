@@ -4,6 +4,7 @@ pub mod background;
 mod count;
 mod listing;
 mod reading;
+pub mod recent;
 mod saving;
 pub mod today;
 

@@ -34,6 +34,8 @@ mod ssh;
 mod support;
 mod usage;
 mod usage_model;
+#[cfg(unix)]
+mod views;
 #[cfg(windows)]
 mod windows;
 #[cfg(unix)]

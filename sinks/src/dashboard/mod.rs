@@ -30,7 +30,7 @@ use tokio::time::sleep_until;
 
 inventory::submit! {
     SinkPlugin::local("dashboard", "The terminal dashboard", create)
-        .only_in(&[Mode::Dashboard, Mode::Demo])
+        .only_in(&[Mode::Screen])
 }
 
 struct Dashboard {

@@ -79,7 +79,9 @@ pub async fn run(context: Context, options: Options) -> Result<()> {
     let context = configured(context)?;
     if options.background {
         background::lower_priority();
-        return Ok(print(today::label(&context, Audience::Public)?)?);
+        if !options.json {
+            return Ok(print(today::label(&context, Audience::Public)?)?);
+        }
     }
     let mut keys = Vec::new();
     for key in options.by {
