@@ -4,7 +4,9 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use kit::system::{print, runtime};
 use plugins_api::{Context, Decision, PROGRAM, Task};
 
@@ -98,10 +100,22 @@ fn definition() -> clap::Command {
 
 /// Of the program's own options, only `--verbose` goes with a command.
 fn parse(arguments: &[OsString]) -> Result<clap::ArgMatches, clap::Error> {
-    let is_verbose_first = arguments.get(1).is_some_and(|first| first == "--verbose");
-    definition()
-        .args_conflicts_with_subcommands(!is_verbose_first)
-        .try_get_matches_from(arguments)
+    let mut definition = definition();
+    let matches = definition.try_get_matches_from_mut(arguments)?;
+    let foreground = run::Options::augment_args(clap::Command::new(PROGRAM));
+    let is_given = |option: &&clap::Arg| {
+        matches.value_source(option.get_id().as_str()) == Some(ValueSource::CommandLine)
+    };
+    match matches
+        .subcommand_name()
+        .zip(foreground.get_arguments().find(is_given))
+    {
+        Some((command, option)) => Err(definition.error(
+            ErrorKind::ArgumentConflict,
+            format!("'--{}' cannot be used with '{command}'", option.get_id()),
+        )),
+        None => Ok(matches),
+    }
 }
 
 pub fn run() -> Result<ExitCode> {

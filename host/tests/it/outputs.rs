@@ -197,3 +197,16 @@ fn completions_know_the_commands_that_plugins_bring() {
             .all(|word| script.contains(word))
     );
 }
+
+#[test]
+fn an_option_of_the_dashboard_is_refused_with_a_command() {
+    let home = Home::new();
+    for arguments in [
+        &["--demo", "status"][..],
+        &["--verbose", "--demo", "status"],
+    ] {
+        let output = home.run(arguments);
+        assert!(output.err.contains("'--demo' cannot be used with 'status'"));
+        assert_eq!(output.code, 1);
+    }
+}
