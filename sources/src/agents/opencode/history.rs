@@ -70,8 +70,10 @@ mod tests {
     use rusqlite::Connection;
     use serde_json::Value;
 
+    use super::super::passages;
     use super::super::reader::SessionReader;
     use super::*;
+    use crate::engine::preview;
 
     struct Recording {
         _folder: tempfile::TempDir,
@@ -152,6 +154,26 @@ mod tests {
                 expected.collect(),
                 "{scenario}"
             );
+        }
+    }
+
+    #[test]
+    fn the_preview_is_the_last_reply_in_either_layout() {
+        for (scenario, session, reply) in [
+            (
+                "new-session-subagent",
+                "ses_d1e9e9fa5ffegV0ObW82lhyzvj",
+                "Child finished.",
+            ),
+            (
+                "upgraded-to-v2",
+                "ses_d1e9baca8ffe9IkpNrHd0EEzTK",
+                "Thought it over.",
+            ),
+        ] {
+            let recording = Recording::restore(scenario);
+            let read = database::read(&recording.database, |tables| passages::of(tables, session));
+            assert_eq!(preview::of(read.unwrap().into_iter().rev()), reply);
         }
     }
 
