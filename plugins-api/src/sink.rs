@@ -120,6 +120,8 @@ pub enum Command {
     Yield,
     Edit(Edit),
     Act(Action),
+    /// Starts the source of this name, which runs [on demand](crate::Reach::OnDemand).
+    StartSource(String),
     /// The user has seen that the session is done or has failed.
     MarkSeen(SessionKey),
     /// Gives what `usage --json --by day,agent,project,model` prints: the last 30 days, counted now.

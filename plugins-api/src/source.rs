@@ -144,6 +144,8 @@ pub enum Reach {
     Local,
     /// Slow by nature: nothing waits for it unless the user asked for remote sessions.
     Remote,
+    /// Runs only in the instance that publishes, and only from when [`crate::Command::StartSource`] names it.
+    OnDemand,
     /// Runs alone, under `--demo`.
     Demo,
 }

@@ -28,7 +28,7 @@ fn create(context: &Context) -> Result<Box<dyn Sink<Local>>> {
 #[async_trait(?Send)]
 impl Sink<Local> for Control {
     async fn run(&mut self, mut port: Local) -> Result<()> {
-        let listener = control::listen(&self.context).context("cannot listen")?;
+        let listener = control::listen(&self.context, Socket::CONTROL).context("cannot listen")?;
         // This copy is never read from, so each client's copy of it starts with the current snapshot.
         let port_for_clients = port.clone();
         let mut clients = JoinSet::new();
@@ -60,6 +60,7 @@ async fn serve(mut client: Connection, mut port: Local) -> Result<()> {
         Request::Edit { deadline, .. } if Timestamp::now() > deadline => return Ok(()),
         Request::Edit { edit, .. } => Command::Edit(edit),
         Request::Act(action) => Command::Act(action),
+        Request::StartSource(name) => Command::StartSource(name),
         Request::MarkSeen(session) => Command::MarkSeen(session),
         Request::Watch => loop {
             let snapshot = next_snapshot(&mut client, &mut port).await?;

@@ -4,6 +4,7 @@ mod plugins;
 mod screen;
 mod sinks;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -52,6 +53,8 @@ pub struct Hub {
     config: watch::Sender<Arc<Config>>,
     keeper: Option<Keeper>,
     reaches: &'static [Reach],
+    /// The sources that run on demand, and have been asked for.
+    demanded: BTreeSet<&'static str>,
     reading: Reading,
     mode: Option<Mode>,
     plugins: Plugins,
@@ -90,6 +93,7 @@ impl Hub {
             verdicts_due: None,
             config,
             reaches,
+            demanded: BTreeSet::new(),
             reading,
             mode: None,
             plugins: Plugins::new(),
@@ -146,8 +150,8 @@ impl Hub {
     fn start_sources(&mut self) {
         for plugin in registry::sources() {
             let name = plugin.info.name;
-            let is_wanted =
-                self.reaches.contains(&plugin.reach) && registry::is_on(plugin, &self.context);
+            let belongs = self.reaches.contains(&plugin.reach) || self.demanded.contains(name);
+            let is_wanted = belongs && registry::is_on(plugin, &self.context);
             let recipe = is_wanted.then(|| Recipe {
                 section: self.settings.config.raw_section(name),
                 public: None,
@@ -159,6 +163,16 @@ impl Hub {
                 )
             });
         }
+    }
+
+    fn start_on_demand(&mut self, name: &str) -> Outcome {
+        let plugin = registry::sources_on(&self.context, Reach::OnDemand)
+            .into_iter()
+            .find(|plugin| plugin.info.name == name)
+            .ok_or("that source is unknown or turned off")?;
+        self.demanded.insert(plugin.info.name);
+        self.start_sources();
+        Ok("started".into())
     }
 
     /// Brings the running sinks in line with the config.
@@ -237,6 +251,7 @@ impl Hub {
             Command::MarkSeen(_) | Command::CountUsage => {
                 reply.send(Err("that is not supported".into())).ok();
             }
+            Command::StartSource(name) => _ = reply.send(self.start_on_demand(&name)),
             Command::Edit(edit) => self.keeper.as_ref()?.send(edit, reply),
         }
         None

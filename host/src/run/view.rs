@@ -79,7 +79,7 @@ async fn forward(context: &Context, command: Command) -> Outcome {
         }
         Command::Act(action) => Request::Act(action),
         Command::MarkSeen(session) => Request::MarkSeen(session),
-        Command::Quit | Command::Yield | Command::CountUsage => {
+        Command::Quit | Command::Yield | Command::CountUsage | Command::StartSource(_) => {
             return Err("that is not for the instance that publishes".into());
         }
     };

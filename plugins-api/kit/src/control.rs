@@ -1,4 +1,5 @@
-//! The control socket, for its owner only: one request in, lines of JSON out.
+//! The running instance's sockets, for their owner only, which carry lines of JSON. The control socket takes one
+//! [`Request`] from each client.
 
 use std::io;
 use std::time::Duration;
@@ -32,7 +33,16 @@ pub enum Request {
         deadline: Timestamp,
     },
     Act(Action),
+    StartSource(String),
     MarkSeen(SessionKey),
+}
+
+/// A socket's name, which is its file's on Unix.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Socket(pub &'static str);
+
+impl Socket {
+    pub const CONTROL: Self = Self("control");
 }
 
 pub struct Connection {
@@ -48,13 +58,20 @@ impl Connection {
         }
     }
 
+    /// `None` if nothing listens there.
+    pub async fn to(context: &Context, socket: Socket) -> Option<Self> {
+        let stream = tokio::time::timeout(Duration::from_secs(1), connect(context, socket));
+        Some(Self::new(stream.await.ok()??))
+    }
+
+    /// Whether the listener runs as this user. Ask before taking its word for anything that matters.
+    pub fn is_to_own_user(&self) -> bool {
+        platform::is_to_own_user(self.stream.get_ref())
+    }
+
     /// Sends `request` to the running instance, if there is one.
     pub async fn open(context: &Context, request: &Request) -> Option<Self> {
-        let mut connection = Self::new(
-            tokio::time::timeout(Duration::from_secs(1), connect(context))
-                .await
-                .ok()??,
-        );
+        let mut connection = Self::to(context, Socket::CONTROL).await?;
         connection.send(request).await.ok()?;
         Some(connection)
     }
@@ -76,8 +93,8 @@ impl Connection {
     }
 }
 
-async fn connect(context: &Context) -> Option<Stream> {
-    for name in platform::addresses(context) {
+async fn connect(context: &Context, socket: Socket) -> Option<Stream> {
+    for name in platform::addresses(context, socket) {
         if let Ok(stream) = Stream::connect(name).await {
             return Some(stream);
         }
@@ -94,8 +111,8 @@ fn options(name: Name<'static>) -> ListenerOptions<'static> {
 }
 
 /// Only the holder of the instance lock may call this: it replaces a socket left behind.
-pub fn listen(context: &Context) -> io::Result<Listener> {
-    platform::listen(context)
+pub fn listen(context: &Context, socket: Socket) -> io::Result<Listener> {
+    platform::listen(context, socket)
 }
 
 #[cfg(windows)]
@@ -106,7 +123,7 @@ mod platform {
 
     use super::*;
 
-    fn address(context: &Context) -> io::Result<Name<'static>> {
+    fn address(context: &Context, socket: Socket) -> io::Result<Name<'static>> {
         let home = crate::system::digest(
             context
                 .codex_home
@@ -114,17 +131,27 @@ mod platform {
                 .to_lowercase()
                 .as_bytes(),
         );
-        format!("{}-{home}", plugins_api::PROGRAM).to_ns_name::<GenericNamespaced>()
+        let mut name = format!("{}-{home}", plugins_api::PROGRAM);
+        if socket != Socket::CONTROL {
+            name = format!("{name}-{}", socket.0);
+        }
+        name.to_ns_name::<GenericNamespaced>()
     }
 
-    pub fn addresses(context: &Context) -> Vec<Name<'static>> {
-        address(context).into_iter().collect()
+    /// Any user can create a pipe whose name is still free.
+    pub fn is_to_own_user(stream: &Stream) -> bool {
+        let pid = stream.peer_creds().ok().and_then(|peer| peer.pid());
+        pid.is_some_and(|pid| crate::process::Table::new(None).inspect(pid).is_some())
     }
 
-    pub fn listen(context: &Context) -> io::Result<Listener> {
+    pub fn addresses(context: &Context, socket: Socket) -> Vec<Name<'static>> {
+        address(context, socket).into_iter().collect()
+    }
+
+    pub fn listen(context: &Context, socket: Socket) -> io::Result<Listener> {
         // Full access for the pipe's owner, and no inherited entries.
         let owner_only = SecurityDescriptor::deserialize(widestring::u16cstr!("D:P(A;;GA;;;OW)"))?;
-        options(address(context)?)
+        options(address(context, socket)?)
             .security_descriptor(owner_only)
             .create_tokio()
     }
@@ -142,14 +169,14 @@ mod platform {
 
     /// The usual place, then the spare one. The first is of no use on a full or read-only disk, on a Windows drive
     /// inside WSL, or if it is longer than the 100 bytes or so that a socket's path may have.
-    fn paths(context: &Context) -> [PathBuf; 2] {
-        let usual = context.state_folder().join("control.sock");
+    fn paths(context: &Context, socket: Socket) -> [PathBuf; 2] {
+        let usual = context.state_folder().join(format!("{}.sock", socket.0));
         let spare = files::spare_path(&usual, "sock");
         [usual, spare]
     }
 
-    pub fn addresses(context: &Context) -> Vec<Name<'static>> {
-        let private = paths(context)
+    pub fn addresses(context: &Context, socket: Socket) -> Vec<Name<'static>> {
+        let private = paths(context, socket)
             .into_iter()
             .filter(|path| files::check_private_parent(path).is_ok());
         private
@@ -157,9 +184,14 @@ mod platform {
             .collect()
     }
 
-    pub fn listen(context: &Context) -> io::Result<Listener> {
-        let [usual, spare] = paths(context);
+    pub fn listen(context: &Context, socket: Socket) -> io::Result<Listener> {
+        let [usual, spare] = paths(context, socket);
         listen_at(&usual).or_else(|_| listen_at(&spare))
+    }
+
+    pub fn is_to_own_user(stream: &Stream) -> bool {
+        let user = stream.peer_creds().ok().and_then(|peer| peer.euid());
+        user == Some(rustix::process::geteuid().as_raw())
     }
 
     fn listen_at(path: &Path) -> io::Result<Listener> {
