@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use plugins_api::Detail;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -43,6 +44,15 @@ pub fn visible(text: &str) -> String {
             }
             shown
         })
+}
+
+/// A part of a request, line by line and [`visible`]. Only the first line gets the label.
+pub fn details(mut label: &str, value: &str) -> Vec<Detail> {
+    let detail = |line| Detail {
+        label: visible(std::mem::take(&mut label)),
+        text: visible(line),
+    };
+    value.split('\n').map(detail).collect()
 }
 
 /// The last component of a path from any system.

@@ -12,7 +12,8 @@ pub struct Approval {
     pub id: String,
     pub provider: AgentId,
     pub session_id: String,
-    /// `command`, `file_change`, `permissions`, `question`, `plan`, `mcp` or `unknown`.
+    /// `command`, `file_change`, `fetch`, `permissions`, `question`, `plan`, `mcp`, `tool` or `unknown`; or `wait`
+    /// if we know only that the session waits.
     pub kind: String,
     /// The whole request, line by line, with hidden characters made visible.
     pub details: Vec<Detail>,

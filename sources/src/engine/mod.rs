@@ -2,6 +2,7 @@
 
 pub mod command_line;
 pub mod counting;
+pub mod description;
 pub mod focus;
 pub mod fold;
 pub mod listing;

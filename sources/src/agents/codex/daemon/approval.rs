@@ -4,9 +4,10 @@ use kit::system::digest;
 use plugins_api::{Approval, Decision};
 use serde_json::{Value, json};
 
-use super::description::Description;
+use super::description::describe;
 use super::protocol::{Change, FILE_APPROVAL, PERMISSIONS_APPROVAL};
 use crate::agents::codex;
+use crate::engine::description::Description;
 
 pub struct Request {
     /// The daemon's own id, which starts again at 0 in each daemon process.
@@ -26,7 +27,7 @@ impl Request {
         let mut request = Self {
             id,
             daemon_identity: daemon_identity.into(),
-            description: Description::new(&method, &params, &[]),
+            description: describe(&method, &params, &[]),
             method,
             params,
             has_changes: false,
@@ -48,7 +49,7 @@ impl Request {
 
     pub fn set_changes(&mut self, changes: &[Change]) {
         self.has_changes = true;
-        self.description = Description::new(&self.method, &self.params, changes);
+        self.description = describe(&self.method, &self.params, changes);
         self.update_approval_id();
     }
 
@@ -69,10 +70,7 @@ impl Request {
             id: self.approval_id.clone(),
             provider: codex::ID,
             session_id,
-            kind: self.description.kind.into(),
-            details: self.description.details.clone(),
-            read_only: self.description.read_only.clone(),
-            ..Approval::default()
+            ..self.description.clone().into()
         }
     }
 

@@ -253,7 +253,7 @@ impl DaemonClient {
     fn answer(&mut self, approval_id: &str, decision: &Decision) -> Result<Value> {
         ensure!(
             matches!(decision, Decision::Approve | Decision::Decline),
-            "Codex takes no message with an answer: leave it out, and say it with `steer`"
+            "nothing was sent, since Codex takes no message with an answer: say it with `steer`, then decline without one"
         );
         let threads = self.observer.threads.by_id.values_mut();
         let request = threads
