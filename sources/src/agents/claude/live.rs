@@ -14,21 +14,21 @@ const MOST_STATE_FILES: usize = 1024;
 
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct State {
-    session_id: String,
+pub struct State {
+    pub session_id: String,
     cwd: Option<String>,
     started_at: Option<i64>,
     proc_start: Option<String>,
-    entrypoint: Option<String>,
-    status: Option<String>,
+    pub entrypoint: Option<String>,
+    pub status: Option<String>,
     waiting_for: Option<String>,
-    status_updated_at: Option<i64>,
+    pub status_updated_at: Option<i64>,
     name: Option<String>,
 }
 
 impl State {
     /// A file outlives a killed process, whose pid may since have been reused.
-    fn is_of(&self, process: &ProcessInfo) -> bool {
+    pub fn is_of(&self, process: &ProcessInfo) -> bool {
         match self
             .proc_start
             .as_deref()
@@ -41,6 +41,15 @@ impl State {
             }),
         }
     }
+}
+
+/// The process that a live-state file is named after.
+pub fn pid_of(file: &Path) -> Option<u32> {
+    file.file_name()?
+        .to_str()?
+        .strip_suffix(".json")?
+        .parse()
+        .ok()
 }
 
 fn time(milliseconds: Option<i64>) -> Option<Timestamp> {
@@ -89,10 +98,7 @@ impl StateFiles {
             .iter()
             .flat_map(|root| files::list(&root.join("sessions")).take(MOST_STATE_FILES))
         {
-            let pid = file
-                .file_name()
-                .and_then(|name| name.to_str()?.strip_suffix(".json")?.parse().ok());
-            let Some(process) = pid.and_then(&mut *inspect) else {
+            let Some(process) = pid_of(&file).and_then(&mut *inspect) else {
                 continue;
             };
             let old = before

@@ -5,6 +5,7 @@ mod live;
 mod outline;
 mod passages;
 mod reader;
+mod requests;
 mod usage;
 mod window;
 
@@ -24,6 +25,7 @@ use crate::engine::command_line::{CommandLine, is_listed, program_name};
 use crate::engine::listing::{Listing, is_json_lines, modified_at};
 use crate::engine::preview;
 
+const ID: AgentId = AgentId::new("claude");
 const SUBCOMMANDS: &str = "agents attach auth auto-mode config daemon doctor install kill logs mcp migrate-installer \
     plugin plugins remote-control respawn rm setup-token stop update upgrade";
 const OPTIONS_WITH_VALUE: &str = "--add-dir --agent --model --name --permission-mode --settings";
@@ -32,7 +34,7 @@ const CHORES: &str = "--bg- --type= --smoke-test --claude-in-chrome-mcp --chrome
 const MOST_WATCHED_FOLDERS: usize = 64;
 
 inventory::submit! {
-    AgentPlugin { id: AgentId::new("claude"), title: "Claude Code", variables: &["CLAUDE_CONFIG_DIR"], create }
+    AgentPlugin { id: ID, title: "Claude Code", variables: &["CLAUDE_CONFIG_DIR"], create }
 }
 
 struct Claude {
