@@ -11,7 +11,8 @@ use kit::system::{print, runtime};
 use plugins_api::{Context, Decision, PROGRAM, Task};
 
 use crate::commands::{
-    Format, actions, config, doctor, prices, publishing, service, sessions, status, usage,
+    Format, actions, approvals, config, doctor, prices, publishing, service, sessions, status,
+    usage,
 };
 use crate::{fetched_prices, registry, run, verbose};
 
@@ -63,17 +64,28 @@ enum Command {
     /// Start at login
     #[command(subcommand)]
     Service(service::Command),
-    /// Show the whole of each request that Codex is waiting on
+    /// Show the whole of each request that an agent is waiting on
     Approvals(Format),
     /// Approve a request, once
     Approve {
-        /// The id that `approvals` showed
+        /// The id that `approvals` showed, or a unique start of it
         id: String,
     },
     /// Refuse a request
     Decline {
-        /// The id that `approvals` showed
+        /// The id that `approvals` showed, or a unique start of it
         id: String,
+        /// Why, or what to do instead. Claude Code passes it on to its model
+        #[arg(allow_hyphen_values = true)]
+        message: Option<String>,
+    },
+    /// Answer Claude Code's questions
+    Answer {
+        /// The id that `approvals` showed, or a unique start of it
+        id: String,
+        /// One for each question: your own words, or the numbers of choices, such as 2 or 1,3
+        #[arg(required = true, allow_hyphen_values = true)]
+        text: Vec<String>,
     },
     /// Add a message to a running Codex turn
     Steer {
@@ -169,9 +181,15 @@ async fn dispatch(cli: Cli, context: Context) -> Result<ExitCode> {
         Some(Command::Unhide { path }) => publishing::unhide(&context, &path).await?,
         Some(Command::Config(command)) => config::run(&context, command).await?,
         Some(Command::Service(command)) => return service::run(&context, command).await,
-        Some(Command::Approvals(format)) => actions::list_approvals(context, format).await?,
+        Some(Command::Approvals(format)) => approvals::list(context, format).await?,
         Some(Command::Approve { id }) => actions::answer(context, &id, Decision::Approve).await?,
-        Some(Command::Decline { id }) => actions::answer(context, &id, Decision::Decline).await?,
+        Some(Command::Decline { id, message }) => {
+            let decision = message.map_or(Decision::Decline, Decision::DeclineBecause);
+            actions::answer(context, &id, decision).await?
+        }
+        Some(Command::Answer { id, text }) => {
+            actions::answer(context, &id, Decision::Answers(text)).await?
+        }
         Some(Command::Steer { session, text }) => {
             actions::on_turn(context, &session, Task::Steer { text }).await?
         }

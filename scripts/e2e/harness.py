@@ -49,6 +49,11 @@ def status() -> Any:
     return ours("status", "--json")
 
 
+def requests() -> list[Any]:
+    """Without the sessions of which we know only that they wait."""
+    return [approval for approval in ours("approvals", "--json") if approval["kind"] != "wait"]
+
+
 def kinds() -> list[str]:
     return [session["activity"]["kind"] for session in status()["sessions"] if session["liveness"] != "ended"]
 

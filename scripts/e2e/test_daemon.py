@@ -21,6 +21,7 @@ from harness import (
     json_lines,
     kinds,
     ours,
+    requests,
     response,
     run,
     start_host,
@@ -39,7 +40,7 @@ def escalated(name: str, **more: Any) -> dict[str, Any]:
 
 
 def approvals(count: int) -> Any:
-    return until(lambda: ours("approvals", "--json"), lambda listed: len(listed) == count)
+    return until(requests, lambda listed: len(listed) == count)
 
 
 def await_kinds(*wanted: str) -> None:

@@ -1,6 +1,7 @@
 //! The commands other than the foreground modes.
 
 pub mod actions;
+pub mod approvals;
 mod bar;
 pub mod config;
 pub mod doctor;

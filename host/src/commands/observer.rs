@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use kit::backoff::Backoff;
 use kit::control::{Connection, Request};
 use kit::wake::SLOW_TICK;
-use plugins_api::{Action, Context, Outcome, Reach, Running, Snapshot};
+use plugins_api::{Action, Context, Depth, Outcome, Reach, Running, Snapshot};
 use tokio::time::timeout;
 
 use crate::hub::Hub;
@@ -61,6 +61,15 @@ impl Observer {
             origin,
             snapshot,
         })
+    }
+
+    /// One look at this machine's sessions, without their totals.
+    pub async fn glance(context: Context) -> Result<Self> {
+        let context = Context {
+            depth: Depth::Ends,
+            ..context
+        };
+        Self::open(context, Hosts::Local, Reading::Once).await
     }
 
     /// Waits for a snapshot that may differ. Instances may come and go meanwhile.

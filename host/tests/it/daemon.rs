@@ -180,10 +180,16 @@ fn setting() -> (Home, Rollout, Daemon, Box<dyn Send>) {
 fn approvals(home: &Home, count: usize) -> Vec<Value> {
     eventually(
         || {
-            home.json(&["approvals", "--json"])
-                .as_array()
-                .unwrap()
-                .clone()
+            let listed = home.json(&["approvals", "--json"]);
+            let is_request = |approval: &&Value| approval["kind"] != "wait";
+            Vec::from_iter(
+                listed
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .filter(is_request)
+                    .cloned(),
+            )
         },
         |listed| listed.len() == count,
     )
@@ -351,6 +357,8 @@ fn a_request_is_shown_whole_and_answered_once_without_a_running_instance() {
             && !status.to_string().contains("SECRET")
     );
     let id = |index: usize| listed[index]["id"].as_str().unwrap();
+    let with_message = home.run(&["decline", id(0), "Use make."]);
+    assert!(with_message.err.contains("nothing was sent") && daemon.heard("").is_empty());
     home.ok(&["decline", id(0)]);
     home.ok(&["approve", id(1)]);
     assert_eq!(home.run(&["approve", id(1)]).code, 1);

@@ -4,6 +4,8 @@
 mod agent_suite;
 #[cfg(target_os = "linux")]
 mod agents;
+#[cfg(target_os = "linux")]
+mod claude_requests;
 mod config;
 #[cfg(target_os = "linux")]
 mod copilot;
