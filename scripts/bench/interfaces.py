@@ -26,6 +26,7 @@ from harness import (
     configure,
     json_lines,
     ours,
+    requests,
     response,
     run,
     spawn,
@@ -273,19 +274,19 @@ def open_dashboard() -> tuple[subprocess.Popen[bytes], int]:
 def approvals() -> None:
     """The real daemon and Codex. The rollout records when each command began, which is when Codex asked."""
     case = Daemon()
-    requests = [response({"sleep": 1}, *escalated(f"file{index}")["items"]) for index in range(10)]
-    case.begin([*requests, response({"sleep": 120})])
+    asking = [response({"sleep": 1}, *escalated(f"file{index}")["items"]) for index in range(10)]
+    case.begin([*asking, response({"sleep": 120})])
     _, screen = open_dashboard()
     case.codex("go")
     shown, answers = [], []
     for _ in range(9):
         until(lambda: b"Needs" in os.read(screen, 1 << 20), pause=0)
         shown.append(time.time() * 1000)
-        [request] = until(lambda: ours("approvals", "--json"))
+        [request] = until(requests)
         answers.append(median_ms(partial(run, BINARY, "approve", request["id"]), runs=1))
-        until(lambda: not ours("approvals", "--json"))
+        until(lambda: not requests())
         termios.tcflush(screen, termios.TCIFLUSH)
-    [request] = until(lambda: ours("approvals", "--json"))
+    [request] = until(requests)
     events = [line["payload"] for path in CODEX_HOME.glob("sessions/**/*.jsonl") for line in json_lines(path)]
     asked = [event["started_at_ms"] for event in events if event.get("item", {}).get("type") == "CommandExecution"]
     delay = statistics.median(seen - began for began, seen in zip(asked, shown, strict=True))
@@ -301,6 +302,46 @@ def approvals() -> None:
     time_action("steer", request["session_id"], "more", runs=5)
     time_action("interrupt", request["session_id"])
     time_action("audit", runs=3)
+
+
+def claude_requests() -> None:
+    """From the start of the hook's process, with a recorded request and a stand-in for Claude Code."""
+    transcript = claude_session("shop")
+    grow(transcript, claude_lines(), '"msg_', 50 * MB)
+    [state_file] = HOME.glob(".claude/sessions/*.json")
+
+    def set_entrypoint(name: str) -> None:
+        waiting = {"entrypoint": name, "status": "waiting", "statusUpdatedAt": int(time.time() * 1000)}
+        state_file.write_text(json.dumps({**json.loads(state_file.read_text()), **waiting}))
+
+    def payload(name: str) -> bytes:
+        recorded = json.loads((FIXTURES / f"claude-requests/{name}.json").read_text())
+        return json.dumps({**recorded, "session_id": "shop", "transcript_path": str(transcript)}).encode()
+
+    set_entrypoint("cli")
+    time_command("claude-permission", note="(no instance)", given=payload("bash"))
+    start_host()
+    watch = subprocess.Popen([BINARY, "status", "--watch", "--json"], stdout=subprocess.PIPE)
+    shown, answers = [], []
+    for _ in range(15):
+        time.sleep(0.3)
+        start = time.perf_counter()
+        hook = subprocess.Popen([BINARY, "claude-permission"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+        assert hook.stdin and watch.stdout
+        hook.stdin.write(payload("bash"))
+        hook.stdin.close()
+        snapshots = (json.loads(line) for line in watch.stdout)
+        [request] = next(snapshot["approvals"] for snapshot in snapshots if snapshot["approvals"])
+        shown.append((time.perf_counter() - start) * 1000)
+        answers.append(median_ms(partial(run, BINARY, "approve", request["id"]), runs=1))
+        next(snapshot for snapshot in snapshots if not snapshot["approvals"])
+    watch.kill()
+    show("Claude Code's request to snapshot", f"{statistics.median(shown):8.1f} ms  the first {shown[0]:.1f} ms")
+    show("approve", f"{statistics.median(answers):8.1f} ms")
+    set_entrypoint("sdk-cli")
+    time_command("claude-permission", note="(under `claude -p`)", given=payload("print-mode"))
+    set_entrypoint("cli")
+    time_command("claude-permission", note="(a subagent)", given=payload("subagent"))
 
 
 def dashboard() -> None:
@@ -362,5 +403,5 @@ def ssh() -> None:
 
 if __name__ == "__main__":
     print(sys.argv[1])
-    parts = [commands, rollouts, writers, claude, processes, dashboard, approvals, ssh]
+    parts = [commands, rollouts, writers, claude, processes, dashboard, approvals, claude_requests, ssh]
     {part.__name__: part for part in parts}[sys.argv[1]]()
