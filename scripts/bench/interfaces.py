@@ -310,15 +310,15 @@ def claude_requests() -> None:
     grow(transcript, claude_lines(), '"msg_', 50 * MB)
     [state_file] = HOME.glob(".claude/sessions/*.json")
 
-    def set_entrypoint(name: str) -> None:
-        waiting = {"entrypoint": name, "status": "waiting", "statusUpdatedAt": int(time.time() * 1000)}
-        state_file.write_text(json.dumps({**json.loads(state_file.read_text()), **waiting}))
+    def set_state(entrypoint: str, status: str) -> None:
+        changes = {"entrypoint": entrypoint, "status": status, "statusUpdatedAt": int(time.time() * 1000)}
+        state_file.write_text(json.dumps({**json.loads(state_file.read_text()), **changes}))
 
     def payload(name: str) -> bytes:
         recorded = json.loads((FIXTURES / f"claude-requests/{name}.json").read_text())
         return json.dumps({**recorded, "session_id": "shop", "transcript_path": str(transcript)}).encode()
 
-    set_entrypoint("cli")
+    set_state("cli", "waiting")
     time_command("claude-permission", note="(no instance)", given=payload("bash"))
     start_host()
     watch = subprocess.Popen([BINARY, "status", "--watch", "--json"], stdout=subprocess.PIPE)
@@ -338,9 +338,9 @@ def claude_requests() -> None:
     watch.kill()
     show("Claude Code's request to snapshot", f"{statistics.median(shown):8.1f} ms  the first {shown[0]:.1f} ms")
     show("approve", f"{statistics.median(answers):8.1f} ms")
-    set_entrypoint("sdk-cli")
+    set_state("sdk-cli", "busy")
     time_command("claude-permission", note="(under `claude -p`)", given=payload("print-mode"))
-    set_entrypoint("cli")
+    set_state("cli", "busy")
     time_command("claude-permission", note="(a subagent)", given=payload("subagent"))
 
 

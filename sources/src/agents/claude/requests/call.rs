@@ -81,7 +81,7 @@ struct Block {
 
 pub struct CallFinder {
     call: Call,
-    mark: Finder<'static>,
+    tool_name: Finder<'static>,
     /// The ids of the calls that are like ours and have no result.
     open: Vec<String>,
     one_has_ended: bool,
@@ -90,8 +90,8 @@ pub struct CallFinder {
 impl CallFinder {
     pub fn new(call: Call) -> Self {
         Self {
+            tool_name: Finder::new(&format!("\"{}\"", call.tool)).into_owned(),
             call,
-            mark: Finder::new("\"tool_use"),
             open: Vec::new(),
             one_has_ended: false,
         }
@@ -105,7 +105,8 @@ impl CallFinder {
 
 impl Parser for CallFinder {
     fn line(&mut self, line: &Line<'_>) -> Result<(), Damage> {
-        if !line.may_contain(&self.mark) {
+        let may_end = |id: &String| line.may_contain(&Finder::new(id));
+        if !line.may_contain(&self.tool_name) && !self.open.iter().any(may_end) {
             return Ok(());
         }
         let row: Row = line.parse()?;
