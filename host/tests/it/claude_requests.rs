@@ -350,7 +350,7 @@ fn of_two_requests_at_once_the_one_whose_call_ends_is_withdrawn() {
     let home = Home::new();
     let (_running, claude) = (home.start(&[]), Claude::start(&home));
     let (mut first, second) = (claude.payload("write"), claude.payload("write"));
-    first["tool_input"]["content"] = json!("long\n".repeat(60_000));
+    first["tool_input"]["content"] = json!("long".repeat(70_000));
     let mut as_written = first.clone();
     as_written["tool_input"]["file_path"] = json!("new.txt");
     let earlier = call("earlier", &second) + &result("earlier");

@@ -11,7 +11,7 @@ fn the_binary_has_every_plugin() {
         .iter()
         .map(|plugin| plugin["name"].as_str().unwrap())
         .collect();
-    let expected = "agents daemon demo global-state hooks native ssh windows wsl \
+    let expected = "agents claude-requests daemon demo global-state hooks native ssh windows wsl \
         control dashboard discord-cli discord-desktop log metrics-json metrics-markdown notifications";
     assert_eq!(names.join(" "), expected);
 }
