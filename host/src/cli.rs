@@ -11,8 +11,8 @@ use kit::system::{print, runtime};
 use plugins_api::{Context, Decision, PROGRAM, Task};
 
 use crate::commands::{
-    Format, actions, approvals, config, doctor, prices, publishing, service, sessions, status,
-    usage,
+    Format, actions, approvals, config, doctor, hooks, prices, publishing, service, sessions,
+    status, usage,
 };
 use crate::{fetched_prices, registry, run, verbose};
 
@@ -61,6 +61,9 @@ enum Command {
     /// Show or change settings
     #[command(subcommand)]
     Config(config::Command),
+    /// Let Codex or Claude Code tell us what their files do not
+    #[command(subcommand)]
+    Hooks(hooks::Command),
     /// Start at login
     #[command(subcommand)]
     Service(service::Command),
@@ -180,6 +183,7 @@ async fn dispatch(cli: Cli, context: Context) -> Result<ExitCode> {
         Some(Command::Hide(options)) => publishing::hide(&context, options).await?,
         Some(Command::Unhide { path }) => publishing::unhide(&context, &path).await?,
         Some(Command::Config(command)) => config::run(&context, command).await?,
+        Some(Command::Hooks(command)) => return hooks::run(&context, command).await,
         Some(Command::Service(command)) => return service::run(&context, command).await,
         Some(Command::Approvals(format)) => approvals::list(context, format).await?,
         Some(Command::Approve { id }) => actions::answer(context, &id, Decision::Approve).await?,

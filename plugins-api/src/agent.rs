@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{AgentId, Check, Context, Emit, ProcessInfo, Surface};
+use crate::{AccountClaim, AgentId, Check, Context, Emit, ProcessInfo, Surface};
 
 /// Registers an agent: `inventory::submit! { AgentPlugin { … } }`.
 pub struct AgentPlugin {
@@ -76,6 +76,16 @@ pub trait Agent {
 
     /// May be asked of another instance than the one that listed the log.
     fn reader(&mut self, log: &Log, purpose: Purpose) -> Reader;
+
+    /// The limits and plans that are recorded outside the sessions' logs. Asked at each look, so it must be cheap.
+    fn accounts(&mut self) -> Vec<AccountClaim> {
+        Vec::new()
+    }
+
+    /// Further rows for `doctor` alone.
+    fn check(&self) -> Vec<Check> {
+        Vec::new()
+    }
 
     /// What is wrong with the agent's files as of the last look, for `status` and `doctor`.
     fn problems(&self) -> Vec<Check> {

@@ -139,6 +139,11 @@ fn install_appends_is_idempotent_and_is_undone() {
     assert!(!home.codex.join("config.toml").exists());
 
     write(&path, installed.replace("debug", "moved"));
+    let said = home.run(&["hooks", "status", "codex"]);
+    assert!(
+        said.code == 1 && said.out.contains("which is gone"),
+        "{said:?}"
+    );
     home.ok(&["hooks", "install"]);
     assert_eq!(fs::read_to_string(&path).unwrap(), installed);
     assert_eq!(home.ok(&["hooks", "uninstall"]), "The hooks are removed.\n");

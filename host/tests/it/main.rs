@@ -4,6 +4,8 @@
 mod agent_suite;
 #[cfg(target_os = "linux")]
 mod agents;
+#[cfg(unix)]
+mod claude_install;
 #[cfg(target_os = "linux")]
 mod claude_requests;
 mod config;

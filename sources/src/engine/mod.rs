@@ -5,6 +5,7 @@ pub mod counting;
 pub mod description;
 pub mod focus;
 pub mod fold;
+pub mod installing;
 pub mod listing;
 pub mod pairing;
 pub mod preview;

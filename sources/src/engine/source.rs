@@ -385,9 +385,9 @@ impl Source for Agents {
     }
 
     async fn check(&mut self, report: &Report) -> Vec<Check> {
-        vec![Check::ok(format!(
-            "{} running",
-            label::count(report.sessions.len() as u64, "agent")
-        ))]
+        let running = label::count(report.sessions.len() as u64, "agent");
+        let mut checks = vec![Check::ok(format!("{running} running"))];
+        checks.extend(self.agents.iter().flat_map(|agent| agent.check()));
+        checks
     }
 }

@@ -1,6 +1,8 @@
 //! Claude Code.
 
 mod entry;
+mod folders;
+mod install;
 mod live;
 mod outline;
 mod passages;
@@ -13,11 +15,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use folders::{CONFIG_VARIABLE, config_folder, usual_config_folder};
 use kit::files;
 use live::StateFiles;
 use plugins_api::{
-    Agent, AgentId, AgentPlugin, AgentProcess, Context, History, Inspect, Launch, LiveSession, Log,
-    PastLog, ProcessInfo, Purpose, Reader, Subagents, Surface, variable,
+    Agent, AgentId, AgentPlugin, AgentProcess, Check, Context, History, Inspect, Launch,
+    LiveSession, Log, PastLog, ProcessInfo, Purpose, Reader, Subagents, Surface,
 };
 use reader::TranscriptReader;
 
@@ -34,24 +37,20 @@ const CHORES: &str = "--bg- --type= --smoke-test --claude-in-chrome-mcp --chrome
 const MOST_WATCHED_FOLDERS: usize = 64;
 
 inventory::submit! {
-    AgentPlugin { id: ID, title: "Claude Code", variables: &["CLAUDE_CONFIG_DIR"], create }
+    AgentPlugin { id: ID, title: "Claude Code", variables: &[CONFIG_VARIABLE], create }
 }
 
 struct Claude {
-    home: PathBuf,
+    context: Context,
     /// Its config folders.
     roots: BTreeSet<PathBuf>,
     state_files: StateFiles,
 }
 
 fn create(context: &Context) -> Box<dyn Agent> {
-    let chosen = variable("CLAUDE_CONFIG_DIR").map(|folder| context.expand(&folder));
     Box::new(Claude {
-        home: context.home.clone(),
-        roots: chosen
-            .into_iter()
-            .chain([context.home.join(".claude")])
-            .collect(),
+        context: context.clone(),
+        roots: [config_folder(context), usual_config_folder(&context.home)].into(),
         state_files: StateFiles::default(),
     })
 }
@@ -73,9 +72,9 @@ impl Claude {
             path.file_name()
                 .is_some_and(|name| name.as_encoded_bytes().starts_with(b".claude"))
         };
-        let others = files::list(&self.home)
+        let others = files::list(&self.context.home)
             .filter(is_sibling)
-            .chain([self.home.join(".config/claude")]);
+            .chain([self.context.home.join(".config/claude")]);
         self.roots.extend(
             others.filter(|root| root.join("sessions").is_dir() || root.join("projects").is_dir()),
         );
@@ -166,6 +165,13 @@ impl Agent for Claude {
 
     fn preview(&mut self, log: &Log) -> Result<String> {
         preview::of_lines(&log.path, passages::of)
+    }
+
+    fn check(&self) -> Vec<Check> {
+        if !config_folder(&self.context).is_dir() {
+            return Vec::new();
+        }
+        install::check(&self.context)
     }
 
     fn reader(&mut self, log: &Log, purpose: Purpose) -> Reader {

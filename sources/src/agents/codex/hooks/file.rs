@@ -2,7 +2,6 @@
 //!
 //! Codex ignores the whole file if that has a key it does not know, so ours are recognized by their command alone.
 
-use std::env;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
@@ -11,6 +10,7 @@ use plugins_api::Context;
 use serde_json::Value;
 
 use super::note::COMMAND;
+use crate::engine::installing::{Handler, own_program};
 
 /// The events that begin or end a wait. The rollout tells the rest.
 pub const EVENTS: [&str; 8] = [
@@ -25,6 +25,7 @@ pub const EVENTS: [&str; 8] = [
 ];
 
 const PROGRAM_NAMES: [&str; 2] = ["codex-discord-presence", "codex-discord-rich-presence"];
+const WINDOWS_CALL: &str = "cmd /d /c call ";
 const IGNORE_FAILURE: &str = " >/dev/null 2>&1 || true";
 
 pub fn path(context: &Context) -> PathBuf {
@@ -33,15 +34,12 @@ pub fn path(context: &Context) -> PathBuf {
 
 /// It never changes between releases, since a changed hook must be trusted anew.
 pub fn own_command() -> Result<String> {
-    let program = env::current_exe()?;
-    let program = program
-        .to_str()
-        .context("this program's path is not Unicode")?;
+    let program = own_program()?;
     if cfg!(windows) {
         // This works the same from cmd and from PowerShell, whichever Codex uses.
-        Ok(format!("cmd /d /c call \"{program}\" {COMMAND}"))
+        Ok(format!("{WINDOWS_CALL}\"{program}\" {COMMAND}"))
     } else {
-        let program = shlex::try_quote(program)?;
+        let program = shlex::try_quote(&program)?;
         Ok(format!("{program} {COMMAND}{IGNORE_FAILURE}"))
     }
 }
@@ -61,32 +59,13 @@ fn program_name(command: &str) -> Option<&str> {
     Some(name.trim_end_matches(".exe"))
 }
 
-/// An event has a list of groups, and each group has a list of handlers.
-pub struct Handler<'a> {
-    pub group: usize,
-    pub index: usize,
-    pub value: &'a Value,
-}
-
-impl Handler<'_> {
-    pub fn is_ours(&self) -> bool {
-        is_ours(self.value)
+/// The program that a handler of ours runs.
+pub fn program(handler: &Handler<'_>) -> Option<String> {
+    let command = Some(handler.command()).filter(|_| is_ours(handler.value))?;
+    match command.strip_prefix(WINDOWS_CALL) {
+        Some(rest) => rest.split('"').nth(1).map(String::from),
+        None => shlex::Shlex::new(command).next(),
     }
-}
-
-pub fn handlers<'a>(file: &'a Value, event: &str) -> Vec<Handler<'a>> {
-    let items = |list: &'a Value| list.as_array().into_iter().flatten().enumerate();
-    let mut handlers = Vec::new();
-    for (group, content) in items(&file["hooks"][event]) {
-        for (index, value) in items(&content["hooks"]) {
-            handlers.push(Handler {
-                group,
-                index,
-                value,
-            });
-        }
-    }
-    handlers
 }
 
 /// We read more forms of JSON than Codex does.

@@ -7,7 +7,8 @@ use kit::jsonc::Document;
 use kit::text;
 use serde_json::{Value, json};
 
-use super::file::{EVENTS, Handler, handlers, own_command, require_plain_json};
+use super::file::{EVENTS, is_ours, own_command, require_plain_json};
+use crate::engine::installing::{Handler, handlers};
 
 pub const NOT_INSTALLED: &str = "The hooks are not installed.";
 
@@ -15,7 +16,10 @@ pub fn install(document: &Document) -> Result<String> {
     let before = document.value();
     let command = own_command()?;
     for event in EVENTS {
-        match handlers(&before, event).into_iter().find(Handler::is_ours) {
+        match handlers(&before, event)
+            .into_iter()
+            .find(|handler| is_ours(handler.value))
+        {
             Some(ours) if ours.value["command"] == command => {}
             // The program has moved.
             Some(ours) => {
@@ -56,7 +60,7 @@ pub fn uninstall(document: &Document) -> Result<String> {
     for (event, _) in before["hooks"].as_object().into_iter().flatten() {
         let all = handlers(&before, event);
         // The last goes first, so that the positions of the others still hold.
-        for ours in all.iter().rev().filter(|handler| handler.is_ours()) {
+        for ours in all.iter().rev().filter(|handler| is_ours(handler.value)) {
             if remove(document, event, ours, &all) == UsersHooks::MovedUp {
                 moved_events.push(text::name(event));
             }
@@ -82,7 +86,7 @@ enum UsersHooks {
 
 /// Removes one of our handlers, and its group and its event if nothing else is left in them.
 fn remove(document: &Document, event: &str, ours: &Handler<'_>, all: &[Handler<'_>]) -> UsersHooks {
-    let theirs = || all.iter().filter(|handler| !handler.is_ours());
+    let theirs = || all.iter().filter(|handler| !is_ours(handler.value));
     let group = ours.group.to_string();
     let empties_group = ours.index == 0 && theirs().all(|other| other.group != ours.group);
     let moves_theirs = if empties_group {

@@ -1,9 +1,9 @@
 //! Codex's hooks, which show the waits of sessions outside the daemon. The hook command leaves a note for each
 //! thread, and this source reads the notes.
 
-mod command;
 mod file;
 mod install;
+mod installer;
 mod note;
 pub mod trust;
 

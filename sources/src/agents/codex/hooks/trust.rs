@@ -13,13 +13,14 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::time::timeout;
 
-use super::file::{EVENTS, Handler, handlers, is_ours, path, require_plain_json};
+use super::file::{EVENTS, is_ours, path, program, require_plain_json};
 use crate::agents::codex::daemon::protocol;
+use crate::engine::installing::{handlers, missing_programs};
 
 pub async fn check(context: &Context) -> Vec<Check> {
     let path = path(context);
-    let missing = match missing_events(&path) {
-        Ok(missing) => missing,
+    let file = match read(&path) {
+        Ok(file) => file,
         Err(error) => {
             return vec![Check::warning(
                 format!("{}: {error:#}", path.display()),
@@ -27,6 +28,7 @@ pub async fn check(context: &Context) -> Vec<Check> {
             )];
         }
     };
+    let missing = missing_events(&file);
     let installed = match missing.len() {
         0 => Check::ok(format!("installed in {}", path.display())),
         all if all == EVENTS.len() => {
@@ -46,18 +48,31 @@ pub async fn check(context: &Context) -> Vec<Check> {
             "trust is unknown, since Codex could not be asked: {error:#}"
         )),
     };
-    vec![installed, trust]
+    let all = EVENTS.iter().flat_map(|event| handlers(&file, event));
+    let programs = all.filter_map(|handler| program(&handler));
+    let mut checks = vec![installed];
+    checks.extend(missing_programs(programs, "run `hooks install`"));
+    checks.push(trust);
+    checks
 }
 
-/// The events that have no hook of ours. Fails if Codex cannot read the hooks that we do have.
-fn missing_events(path: &Path) -> Result<Vec<&'static str>> {
+/// Fails if Codex cannot read the hooks that we have in the file.
+fn read(path: &Path) -> Result<Value> {
     let file = jsonc::parse(&jsonc::read(path)?.unwrap_or_default())?.unwrap_or_default();
-    let is_missing = |event: &&str| !handlers(&file, event).iter().any(Handler::is_ours);
-    let missing: Vec<_> = EVENTS.into_iter().filter(is_missing).collect();
-    if missing.len() < EVENTS.len() {
+    if missing_events(&file).len() < EVENTS.len() {
         require_plain_json(&fs::read(path)?)?;
     }
-    Ok(missing)
+    Ok(file)
+}
+
+/// The events that have no hook of ours.
+fn missing_events(file: &Value) -> Vec<&'static str> {
+    let is_missing = |event: &&str| {
+        !handlers(file, event)
+            .iter()
+            .any(|handler| is_ours(handler.value))
+    };
+    EVENTS.into_iter().filter(is_missing).collect()
 }
 
 /// Asks a private app-server, which needs no daemon and exits when its input closes.

@@ -1,0 +1,31 @@
+//! Claude Code's config folder, and what we keep for each in our own folder.
+
+use std::path::{Path, PathBuf};
+
+use kit::system::digest;
+use plugins_api::{Context, variable};
+
+pub const CONFIG_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+
+pub fn usual_config_folder(home: &Path) -> PathBuf {
+    home.join(".claude")
+}
+
+/// The one that a Claude Code with our environment uses. It has no trailing slash, since it names an account.
+pub fn config_folder(context: &Context) -> PathBuf {
+    match variable(CONFIG_VARIABLE) {
+        Some(folder) => context.expand(&folder).components().collect(),
+        None => usual_config_folder(&context.home),
+    }
+}
+
+/// A file name that stands for `path`, whichever way that is reached.
+pub fn name_for(path: &Path) -> String {
+    let real = dunce::canonicalize(path).unwrap_or_else(|_| path.into());
+    format!("{}.json", digest(real.as_os_str().as_encoded_bytes()))
+}
+
+/// Where the status line leaves its figures, in a file for each config folder.
+pub fn readings_folder(context: &Context) -> PathBuf {
+    context.state_folder().join("claude-limits")
+}
