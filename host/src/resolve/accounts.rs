@@ -1,5 +1,6 @@
 //! Each account's own limits and plan.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
@@ -7,10 +8,14 @@ use kit::compat::CODEX;
 use kit::label;
 use plugins_api::config::{OpenAiPlan, PlanMode};
 use plugins_api::{
-    Account, AccountClaim, AccountId, Limits, Plan, PlanSource, Scope, Session, is_far_ahead,
+    Account, AccountClaim, AccountId, Limits, Plan, PlanSource, SAME_MOMENT, Scope, Session,
+    Window, is_far_ahead,
 };
 
 use super::clock::Clock;
+
+/// Credits have no reset that would tell when a figure no longer holds.
+const CREDITS_LAST: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// A plan that an account was seen to have earlier, in this run or the last.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,22 +64,65 @@ pub fn codex_account_in_use<'a>(
         .or_else(|| of_codex().max_by_key(recency))
 }
 
-/// The global bucket if it has a window that has not reset, else the newest other one, else the credits alone.
 fn limits<'a>(readings: impl Iterator<Item = &'a Limits>, clock: &Clock) -> Option<Limits> {
-    /// Readings this close are of one state of the account.
-    const SAME_MOMENT: SignedDuration = SignedDuration::from_mins(5);
-    let freshness = |limits: &&Limits| {
-        (
-            !is_far_ahead(limits.observed_at, clock.now),
-            limits.observed_at,
-        )
+    let (partial, whole): (Vec<&Limits>, Vec<_>) =
+        readings.partition(|reading| reading.origin.is_some());
+    newest_of_each_window(partial, clock).or_else(|| best_bucket(whole, clock))
+}
+
+/// A reading from before the clock was set back is older than any other.
+fn freshness(limits: &Limits, clock: &Clock) -> impl Ord + use<> {
+    (
+        !is_far_ahead(limits.observed_at, clock.now),
+        limits.observed_at,
+    )
+}
+
+/// Puts together readings that each know only some windows. The result has the origin and time of the newest one
+/// that it draws a window from.
+fn newest_of_each_window(mut readings: Vec<&Limits>, clock: &Clock) -> Option<Limits> {
+    readings.sort_by_key(|reading| Reverse(freshness(reading, clock)));
+    let mut newest: BTreeMap<_, (&Limits, &Window)> = BTreeMap::new();
+    for &reading in &readings {
+        for window in &reading.windows {
+            let key = (&window.model, window.minutes);
+            newest.entry(key).or_insert((reading, window));
+        }
+    }
+    newest.retain(|_, (reading, window)| match window.resets_at {
+        Some(reset) => clock.before(reset),
+        None => clock.within(
+            SignedDuration::from_mins(window.minutes.into()),
+            Some(reading.observed_at),
+        ),
+    });
+    let used = newest.values().map(|(reading, _)| *reading);
+    let leading = used.max_by_key(|reading| freshness(reading, clock))?;
+    let dated = |(reading, window): (&Limits, &Window)| Window {
+        observed_at: Some(reading.observed_at).filter(|at| *at != leading.observed_at),
+        ..window.clone()
     };
-    let (bare, with_windows): (Vec<&Limits>, Vec<_>) =
-        readings.partition(|reading| reading.windows.is_empty());
+    let recent = |reading: &&&Limits| clock.within(CREDITS_LAST, Some(reading.observed_at));
+    Some(Limits {
+        windows: newest.into_values().map(dated).collect(),
+        credits: readings
+            .iter()
+            .filter(recent)
+            .find_map(|reading| reading.credits.clone()),
+        ..leading.clone()
+    })
+}
+
+/// The global bucket if it has a window that has not reset, else the newest other one, else the credits alone.
+fn best_bucket(readings: Vec<&Limits>, clock: &Clock) -> Option<Limits> {
+    let freshness = |limits: &&Limits| freshness(limits, clock);
+    let (bare, with_windows): (Vec<&Limits>, Vec<_>) = readings
+        .into_iter()
+        .partition(|reading| reading.windows.is_empty());
     let bare = bare
         .into_iter()
         .max_by_key(freshness)
-        .filter(|bare| freshness(bare).0);
+        .filter(|bare| !is_far_ahead(bare.observed_at, clock.now));
     let mut newest: BTreeMap<&str, &Limits> = BTreeMap::new();
     for reading in with_windows {
         let known = newest.entry(&reading.limit_id).or_insert(reading);
@@ -114,7 +162,8 @@ fn plan(
         .iter()
         .filter_map(|claim| claim.plan.as_ref())
         .max_by_key(|signal| signal.weight(now));
-    if let Some(seen) = seen {
+    // Codex's readings may lack the plan. With another agent, no plan means that the user has logged out.
+    if let Some(seen) = seen.filter(|_| account.provider == CODEX) {
         earlier.insert(
             account.id.clone(),
             EarlierPlan {

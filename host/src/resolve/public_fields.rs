@@ -159,7 +159,12 @@ fn limits(limits: Limits, show: &Privacy) -> Limits {
     Limits {
         limit_name: name.map(String::from),
         windows: if show.show_limits {
-            limits.windows
+            // The name of a model's own window is a server's word, which we do not know to be harmless.
+            let of_all_models = limits
+                .windows
+                .into_iter()
+                .filter(|window| window.model.is_none());
+            of_all_models.collect()
         } else {
             Vec::new()
         },

@@ -7,6 +7,8 @@ mod agents;
 #[cfg(unix)]
 mod claude_install;
 #[cfg(target_os = "linux")]
+mod claude_limits;
+#[cfg(target_os = "linux")]
 mod claude_requests;
 mod config;
 #[cfg(target_os = "linux")]

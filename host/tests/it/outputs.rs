@@ -17,7 +17,7 @@ fn status_tells_people_everything_in_plain_text() {
         "21.2K tokens: 21K new input, 0 cached, 200 output",
         "$0.18 estimated at API prices",
         "5h 88% left, resets",
-        "codex (global) · Updated: ",
+        "codex (all models) · Updated: ",
         "Pro (as reported)",
     ] {
         assert!(

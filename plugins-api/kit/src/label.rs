@@ -209,7 +209,11 @@ pub fn plan(id: &str, show_price: bool) -> String {
     match known_plan(id) {
         Some((name, Some(price))) if show_price => format!("{name} (${price}/month)"),
         Some((name, _)) => name.into(),
-        None => capitalized(id),
+        // `claude_max_20x` is `Max 20x`. The known prices are OpenAI's.
+        None => match id.strip_prefix("claude_") {
+            Some(name) => capitalized(&name.replace('_', " ")),
+            None => capitalized(id),
+        },
     }
 }
 

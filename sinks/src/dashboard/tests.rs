@@ -116,6 +116,7 @@ fn account(agent: &'static str, left_percent: u8) -> Account {
         minutes,
         left_percent,
         resets_at: Some(at(resets)),
+        ..Window::default()
     };
     let provider = AgentId::new(agent);
     Account {
@@ -129,6 +130,7 @@ fn account(agent: &'static str, left_percent: u8) -> Account {
             observed_at: at(-3),
             windows: vec![window(300, left_percent, 9000), window(10_080, 66, 380_000)],
             credits: None,
+            ..Limits::default()
         }),
     }
 }

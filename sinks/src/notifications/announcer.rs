@@ -194,8 +194,10 @@ mod tests {
                 minutes: 300,
                 left_percent,
                 resets_at: Timestamp::from_second(100).ok(),
+                ..Window::default()
             }],
             credits: None,
+            ..Limits::default()
         };
         let provider = AgentId::new(agent);
         Account {

@@ -135,6 +135,7 @@ impl Demo {
             minutes,
             left_percent,
             resets_at: Some(self.at(resets_in)),
+            ..Window::default()
         };
         AccountClaim {
             id: account_of(&provider),
@@ -150,6 +151,7 @@ impl Demo {
                     window(10_080, sample.left_of_week, 300_000),
                 ],
                 credits: None,
+                ..Limits::default()
             }],
             plan: Some(PlanSignal {
                 id: sample.plan.into(),

@@ -9,7 +9,7 @@ use plugins_api::{
     StoreReader, Witness,
 };
 
-use super::fold::{Folded, Repeats, Subagent, Thread, Threads, Totals};
+use super::fold::{Folded, Quota, Repeats, Subagent, Thread, Threads, Totals};
 use super::tail::{Budget, Tail};
 
 enum FollowedLog {
@@ -115,6 +115,14 @@ impl FollowedSession {
 
     pub fn is_skimmed(&self) -> bool {
         self.logs().any(FollowedLog::is_skimmed)
+    }
+
+    pub fn quota(&self) -> Quota {
+        let mut quota = Quota::default();
+        for log in self.logs() {
+            quota.absorb(&log.thread().quota);
+        }
+        quota
     }
 
     pub fn problems(&self) -> impl Iterator<Item = Check> {

@@ -278,6 +278,28 @@ impl Agents {
         followed
     }
 
+    /// The account of each session, with what its log says, and those that the agents know of besides.
+    fn accounts(&mut self) -> Vec<AccountClaim> {
+        let of_row = |row: &Row| {
+            let session = row.session.as_ref()?;
+            let provider = self.plugins[row.agent].id.clone();
+            let followed = session.log.as_ref().and_then(|log| self.followed.get(log));
+            let quota = followed.map(FollowedSession::quota).unwrap_or_default();
+            Some(AccountClaim {
+                id: AccountId::new(&provider, &session.home),
+                provider,
+                limits: quota.limits,
+                plan: quota.plan,
+                ..AccountClaim::default()
+            })
+        };
+        let mut accounts: Vec<_> = self.rows.iter().filter_map(of_row).collect();
+        if self.settings.transcripts {
+            accounts.extend(self.agents.iter_mut().flat_map(|agent| agent.accounts()));
+        }
+        accounts
+    }
+
     fn live_logs(&self) -> impl Iterator<Item = &Log> {
         self.rows
             .iter()
@@ -333,16 +355,9 @@ impl Source for Agents {
         self.budget = Budget::for_later_report(self.depth);
         self.partial =
             self.depth == Depth::Whole && self.followed.values().any(FollowedSession::is_skimmed);
-        let account = |claim: &Claim| {
-            Some(AccountClaim {
-                id: claim.account.clone()?,
-                provider: claim.provider.clone(),
-                ..AccountClaim::default()
-            })
-        };
         Ok(Report {
             partial: self.partial,
-            accounts: sessions.iter().filter_map(account).collect(),
+            accounts: self.accounts(),
             problems: self.problems(),
             sessions,
             ..Report::default()

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::limits::Refusal;
 use super::usage::Usage;
 use crate::engine::summary::ToolBlocks;
 
@@ -31,6 +32,7 @@ pub struct Entry {
     /// On a line that `/branch` copied.
     pub forked_from: Option<IgnoredAny>,
     pub compact_metadata: Option<Compaction>,
+    pub quota_limits: Option<Box<Refusal>>,
     requested_model: Option<String>,
     attachment: Option<Attachment>,
 }

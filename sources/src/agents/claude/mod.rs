@@ -3,6 +3,7 @@
 mod entry;
 mod folders;
 mod install;
+mod limits;
 mod live;
 mod outline;
 mod passages;
@@ -15,12 +16,13 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use folders::{CONFIG_VARIABLE, config_folder, usual_config_folder};
+use folders::{CONFIG_VARIABLE, config_folder, readings_folder, usual_config_folder};
 use kit::files;
+use limits::Accounts;
 use live::StateFiles;
 use plugins_api::{
-    Agent, AgentId, AgentPlugin, AgentProcess, Check, Context, History, Inspect, Launch,
-    LiveSession, Log, PastLog, ProcessInfo, Purpose, Reader, Subagents, Surface,
+    AccountClaim, Agent, AgentId, AgentPlugin, AgentProcess, Check, Context, History, Inspect,
+    Launch, LiveSession, Log, PastLog, ProcessInfo, Purpose, Reader, Subagents, Surface,
 };
 use reader::TranscriptReader;
 
@@ -45,6 +47,8 @@ struct Claude {
     /// Its config folders.
     roots: BTreeSet<PathBuf>,
     state_files: StateFiles,
+    /// `None` until the first look.
+    accounts: Option<Accounts>,
 }
 
 fn create(context: &Context) -> Box<dyn Agent> {
@@ -52,6 +56,7 @@ fn create(context: &Context) -> Box<dyn Agent> {
         context: context.clone(),
         roots: [config_folder(context), usual_config_folder(&context.home)].into(),
         state_files: StateFiles::default(),
+        accounts: None,
     })
 }
 
@@ -120,14 +125,33 @@ impl Agent for Claude {
         {
             self.find_other_roots();
         }
-        self.state_files.read(&self.roots, inspect)
+        let mut sessions = self.state_files.read(&self.roots, inspect);
+        if let Some(accounts) = &self.accounts {
+            // So that a new reading is no reason to look for new processes.
+            for session in &mut sessions {
+                session
+                    .state_files
+                    .extend(accounts.reading_file(&session.home));
+            }
+        }
+        sessions
     }
 
     fn watched_folders(&self) -> Vec<PathBuf> {
         self.roots
             .iter()
             .map(|root| root.join("sessions"))
+            // A missing folder would have the Codex home watched in its place, which is written to all the time.
+            .chain(Some(readings_folder(&self.context)).filter(|folder| folder.is_dir()))
             .collect()
+    }
+
+    fn accounts(&mut self) -> Vec<AccountClaim> {
+        if self.accounts.is_none() && self.roots.iter().any(|root| root.is_dir()) {
+            self.find_other_roots();
+        }
+        let accounts = self.accounts.get_or_insert_default();
+        accounts.read(&self.context, &self.roots)
     }
 
     fn subagents(&mut self, session: &Log) -> Subagents {

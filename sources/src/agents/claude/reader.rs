@@ -137,6 +137,10 @@ impl TranscriptReader {
         if let Some(folder) = &entry.cwd {
             emit(Event::Folder(folder));
         }
+        let refusal = entry.quota_limits.as_ref();
+        if let Some(limits) = refusal.and_then(|row| row.limits(self.last_time)) {
+            emit(Event::Limits(Box::new(limits)));
+        }
         if let Some(compaction) = &entry.compact_metadata {
             let is_automatic = compaction.trigger.as_deref() == Some("auto");
             self.window

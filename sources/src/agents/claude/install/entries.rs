@@ -5,9 +5,9 @@ use kit::jsonc::Document;
 use serde_json::{Value, json};
 
 use super::shell::{Invocation, Shell};
+use crate::agents::claude::limits::STATUS_LINE_COMMAND;
 use crate::engine::installing::{Handler, handlers};
 
-const STATUS_LINE_COMMAND: &str = "claude-status-line";
 const PERMISSION_COMMAND: &str = "claude-permission";
 const EVENT: &str = "PermissionRequest";
 /// A request can be answered from outside only while its hook runs.

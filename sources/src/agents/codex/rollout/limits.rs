@@ -49,17 +49,18 @@ pub fn read(reading: RateLimits, observed_at: Timestamp, emit: Emit<'_>) {
         observed_at,
         windows,
         credits: reading.credits.map(clean),
+        origin: None,
     })));
 }
 
 fn window(window: RateWindow, usual_minutes: u32) -> Window {
-    Window {
-        minutes: window.window_minutes.unwrap_or(usual_minutes),
-        left_percent: (100.0 - window.used_percent).clamp(0.0, 100.0).round() as u8,
-        resets_at: window
+    Window::used(
+        window.window_minutes.unwrap_or(usual_minutes),
+        window.used_percent,
+        window
             .resets_at
             .and_then(|seconds| Timestamp::from_second(seconds).ok()),
-    }
+    )
 }
 
 fn cap(cap: MonthlyCap) -> Option<Window> {
