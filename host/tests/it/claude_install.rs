@@ -179,4 +179,6 @@ fn settings_that_claude_would_ignore_are_refused_and_left_alone() {
         );
         assert_eq!(fs::read_to_string(settings(&home)).unwrap(), text);
     }
+    write(settings(&home), b"\xfe\xff\0{\0}");
+    assert!(home.run(INSTALL).err.contains("save them as UTF-8"));
 }

@@ -46,9 +46,14 @@ impl SettingsFile {
 
     /// We read more forms of JSON than Claude Code does.
     pub fn require_plain_json(&self) -> Result<()> {
+        ensure!(
+            !matches!(self.content.as_deref(), Some([0xfe, 0xff, ..])),
+            "Claude Code ignores settings in big-endian UTF-16: save them as UTF-8"
+        );
         if !self.text.trim().is_empty() {
-            serde_json::from_str::<IgnoredAny>(&self.text)
-                .context("Claude Code ignores settings that have comments or trailing commas")?;
+            serde_json::from_str::<IgnoredAny>(&self.text).context(
+                "Claude Code reads only plain JSON, with no comments or trailing commas",
+            )?;
         }
         Ok(())
     }

@@ -85,7 +85,8 @@ fn decode(path: &Path) -> io::Result<Fields> {
     let [account, usage] = find_values(&file, ["oauthAccount", "cachedUsageUtilization"])?;
     Ok(Fields {
         oauth_account: value_at(&file, account)?,
-        cached_usage_utilization: value_at(&file, usage)?,
+        // This one is a server's answer. If its shape changes, the plan is still good.
+        cached_usage_utilization: value_at(&file, usage).unwrap_or_default(),
     })
 }
 
