@@ -18,7 +18,7 @@ part=${1:-all}
 if [[ $part == homes || $part == all ]]; then isolated homes.py "$BINARY" "${@:2}"; fi
 if [[ $part == interfaces || $part == all ]]; then
   parts=("${@:2}")
-  ((${#parts[@]})) || parts=(commands rollouts writers claude processes dashboard approvals claude_requests ssh)
+  ((${#parts[@]})) || parts=(commands rollouts writers claude processes dashboard approvals claude_requests claude_limits ssh)
   for name in "${parts[@]}"; do isolated interfaces.py "$name"; done
 fi
 if [[ $part == usage || $part == all ]]; then isolated usage.py "$BINARY" "${@:2}"; fi

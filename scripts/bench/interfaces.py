@@ -344,6 +344,27 @@ def claude_requests() -> None:
     time_command("claude-permission", note="(a subagent)", given=payload("subagent"))
 
 
+def claude_limits() -> None:
+    """The status line as Claude Code starts it, and what a large `.claude.json` adds to `status`."""
+    run(BINARY, "hooks", "install", "claude")
+    command = json.loads((HOME / ".claude/settings.json").read_text())["statusLine"]["command"]
+    recorded = json.loads((FIXTURES / "claude-limits/status-limits.json").read_text())
+
+    def after_a_reply() -> None:
+        recorded["cost"]["total_api_duration_ms"] += 1
+        subprocess.run(["sh", "-c", command], input=json.dumps(recorded).encode(), stdout=subprocess.DEVNULL)
+
+    show("the status line after a reply, with its shell", f"{median_ms(after_a_reply):8.1f} ms")
+    assert list(CODEX_HOME.glob("discord-presence/claude-limits/*.json"))
+    time_command("claude-status-line", note="(nothing new)", given=json.dumps(recorded).encode())
+    login = json.loads((FIXTURES / "claude-limits/claude-json.json").read_text())
+    for megabytes in [0, 10]:
+        projects = {f"/code/{index}": {"history": ["A prompt. " * 9] * 10} for index in range(megabytes * 900)}
+        (HOME / ".claude.json").write_text(json.dumps({"projects": projects, **login}, indent=2))
+        assert any(account["plan"] for account in status()["accounts"])
+        time_command("status", note=f"({megabytes} MB of .claude.json)")
+
+
 def dashboard() -> None:
     for index in range(200):
         live_session(project=f"project-{index}", size=20_000)
@@ -403,5 +424,5 @@ def ssh() -> None:
 
 if __name__ == "__main__":
     print(sys.argv[1])
-    parts = [commands, rollouts, writers, claude, processes, dashboard, approvals, claude_requests, ssh]
+    parts = [commands, rollouts, writers, claude, processes, dashboard, approvals, claude_requests, claude_limits, ssh]
     {part.__name__: part for part in parts}[sys.argv[1]]()

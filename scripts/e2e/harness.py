@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from peers import codex_home, model_server
+from peers.mock_models import Models
 
 T = TypeVar("T")
 BINARY = os.environ["BINARY"]
@@ -117,6 +118,17 @@ class Case(unittest.TestCase):
         # By default tmux keeps its socket in /tmp, where it would find the user's own server or another run's.
         os.environ["TMUX_TMPDIR"] = str(HOME)
 
+    def subscribe_claude(self) -> None:
+        """Gives Claude Code a made-up login in place of its API key. Only a subscription has limits."""
+        login = {
+            "accessToken": os.environ.pop("ANTHROPIC_API_KEY"),
+            "expiresAt": 4102444800000,
+            "scopes": ["user:inference", "user:profile"],
+            "subscriptionType": "max",
+        }
+        (HOME / ".claude").mkdir()
+        (HOME / ".claude/.credentials.json").write_text(json.dumps({"claudeAiOauth": login}))
+
     def script_codex(self, responses: list[dict[str, Any]], **scenario: Any) -> None:
         """Serves the responses to a Codex that works in `self.project`."""
         self.model = model_server.start({"responses": responses}, log_path=HOME / "requests.jsonl")
@@ -125,6 +137,12 @@ class Case(unittest.TestCase):
         (CODEX_HOME / "app-server-daemon").mkdir(mode=0o700, exist_ok=True)
         settings = {"shutdownGraceSeconds": 0, "updater": {"autoUpdateEnabled": False}}
         (CODEX_HOME / "app-server-daemon/settings.json").write_text(json.dumps(settings))
+
+    def script_agents(self) -> None:
+        """Points every agent but Codex at the scripted model."""
+        exported = run("bash", "-c", f". {PEERS / 'agent-home.sh'} && env -0")
+        os.environ.update(line.partition("=")[::2] for line in exported.split("\0") if line)
+        self.models = Models()
 
     def start_arrpc(self) -> None:
         package = Path(os.environ["TOOLS"]) / "arrpc/node_modules/arrpc"
