@@ -53,6 +53,7 @@ fn fill_in(mut first: Claim, second: Claim) -> Claim {
             .into_iter()
             .chain(second.verdict)
             .reduce(exposure::combine),
+        tmux: first.tmux.or(second.tmux),
         title: first.title.or(second.title),
         model: first.model.or(second.model),
         started_at: first.started_at.or(second.started_at),
@@ -68,7 +69,7 @@ fn fill_in(mut first: Claim, second: Claim) -> Claim {
 }
 
 /// One thread's progress: the daemon's while it is connected, else the newer of hook and files.
-fn thread_progress<'a>(seen: &[&'a Progress], auto_review: bool) -> Option<&'a Progress> {
+fn thread_progress(seen: &[&Progress], auto_review: bool) -> Option<Progress> {
     let newest = |witness| {
         seen.iter()
             .copied()
@@ -80,14 +81,22 @@ fn thread_progress<'a>(seen: &[&'a Progress], auto_review: bool) -> Option<&'a P
     let hook = newest(Witness::Hook)
         .filter(|hook| !asks_nobody(hook) && files.is_none_or(|files| files.at <= hook.at));
     let Some(chosen) = newest(Witness::Daemon).or(hook) else {
-        return files;
+        return files.cloned();
     };
     // The daemon and hooks know that the agent works, and the files know at what.
     let agrees = |files: &&Progress| match chosen.activity.kind {
         Kind::Thinking => files.activity.kind.is_working(),
         kind => kind == files.activity.kind && chosen.asking == files.asking,
     };
-    files.filter(agrees).or(Some(chosen))
+    if let Some(files) = files.filter(agrees) {
+        return Some(files.clone());
+    }
+    // Nothing is written during a wait, so it began with the last that was.
+    let last_written = hook.or(files).filter(|_| chosen.is_found_late);
+    Some(Progress {
+        since: last_written.map_or(chosen.since, |written| written.at),
+        ..chosen.clone()
+    })
 }
 
 /// The session's progress. A subagent's wait rolls up, and its work keeps the session working.
@@ -97,22 +106,17 @@ pub fn progress(claim: &Claim) -> Option<Progress> {
         .progress
         .iter()
         .for_each(|progress| threads.entry(&progress.thread).or_default().push(progress));
-    let all: Vec<&Progress> = threads
+    let all: Vec<Progress> = threads
         .values()
         .filter_map(|seen| thread_progress(seen, claim.auto_review))
         .collect();
-    let own = all
-        .first()
-        .copied()
-        .filter(|progress| progress.thread.is_none());
+    let own = all.first().filter(|progress| progress.thread.is_none());
     let wait = all
         .iter()
-        .copied()
-        .find(|progress| progress.activity.kind == Kind::Approval)
-        .or_else(|| all.iter().copied().find(|progress| progress.asking));
+        .filter(|progress| progress.request().is_some())
+        .min_by_key(|progress| (progress.asking, progress.since));
     let working = all
         .iter()
-        .copied()
         .filter(|progress| progress.activity.kind.is_working())
         .max_by_key(|progress| (progress.thread.is_none(), progress.at));
     match wait.or(working) {

@@ -1,6 +1,6 @@
 //! Joins bare agent processes to the sessions that they run, where there is evidence for it.
 
-use plugins_api::{Claim, Liveness, Process, Standing, Surface};
+use plugins_api::{Claim, Liveness, Process, Progress, Standing, Surface, Witness};
 
 /// A process that joins no session keeps a row of its own.
 pub fn join_processes(claims: Vec<Claim>) -> Vec<Claim> {
@@ -27,16 +27,34 @@ pub fn join_processes(claims: Vec<Claim>) -> Vec<Claim> {
             // With rivals we know that the process is one of these rows, and not which.
             Some((taken, session)) => {
                 *taken = true;
-                session.process = match session.process {
-                    _ if alone => process.process,
-                    Process::Quit(_) => Process::Unknown,
-                    known => known,
-                };
+                if alone {
+                    attach(process, session);
+                } else if matches!(session.process, Process::Quit(_)) {
+                    session.process = Process::Unknown;
+                }
             }
             None => sessions.push(process.clone()),
         }
     }
     sessions
+}
+
+fn attach(process: &Claim, session: &mut Claim) {
+    let is_earlier = |progress: &Progress| Some(progress.at) < process.started_at;
+    // A hook's wait died with the process that was writing the session then.
+    if matches!(session.process, Process::Writer(pid) if process.process.pid() == Some(pid)) {
+        session
+            .progress
+            .retain(|progress| progress.witness != Witness::Hook || !is_earlier(progress));
+    }
+    // Whoever resumes a session sees how its last turn ended.
+    for progress in &mut session.progress {
+        if is_earlier(progress) {
+            progress.ending = None;
+        }
+    }
+    session.process = process.process;
+    session.tmux.clone_from(&process.tmux);
 }
 
 fn is_local_peer(process: &Claim, session: &Claim) -> bool {
@@ -66,8 +84,7 @@ fn by_pid(process: &Claim, sessions: &mut [Claim]) -> bool {
             ..process.clone()
         };
     }
-    own.iter_mut()
-        .for_each(|session| session.process = process.process);
+    own.iter_mut().for_each(|session| attach(process, session));
     !own.is_empty()
 }
 
@@ -86,7 +103,7 @@ fn by_argument(process: &Claim, sessions: &mut [Claim]) -> bool {
     sessions
         .iter_mut()
         .find(named)
-        .map(|session| session.process = process.process)
+        .map(|session| attach(process, session))
         .is_some()
 }
 

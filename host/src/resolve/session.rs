@@ -4,8 +4,8 @@ use accounting::pricing;
 use jiff::Timestamp;
 use plugins_api::config::Pricing;
 use plugins_api::{
-    AccountClaim, Activity, Attention, Claim, Liveness, ModelUsage, Process, Progress, Session,
-    Timing, Tokens, Verdict, is_far_ahead, round_usd,
+    AccountClaim, Activity, Attention, Claim, Kind, Liveness, ModelUsage, Process, Progress,
+    Session, Step, Timing, Tokens, Verdict, is_far_ahead, round_usd,
 };
 
 use super::clock::Clock;
@@ -26,7 +26,7 @@ impl State {
         let progress = merge::progress(claim);
         let waits_since = progress
             .as_ref()
-            .filter(|progress| progress.needs_you())
+            .filter(|progress| progress.request().is_some())
             .map(|progress| progress.since);
         let (liveness, ended_at) = match claim.process {
             // The daemon keeps a thread loaded for a minute after its terminal quits.
@@ -79,6 +79,7 @@ pub fn from_claim(
         .iter()
         .any(|own| own.fast_by_default && claim.account.as_ref() == Some(&own.id));
     let is_fast_by_default = claim.fast.is_none() && has_fast_account;
+    let recent = steps_taken(&claim, &state);
     let pricing = &settings.config.pricing;
     let models = claim
         .usage
@@ -106,7 +107,8 @@ pub fn from_claim(
         account: claim.account,
         title: claim.title,
         transcript: claim.transcript,
-        recent: claim.recent,
+        tmux: claim.tmux,
+        recent,
         started_at: claim.started_at,
         resumed_at: claim.resumed_at,
         model: claim.model,
@@ -120,6 +122,23 @@ pub fn from_claim(
         add_usage(&mut session, models);
     }
     Some(session)
+}
+
+/// The newest call has not run while it awaits approval.
+fn steps_taken(claim: &Claim, state: &State) -> Vec<Step> {
+    let asks = |own: &Progress| own.thread.is_none() && own.activity.kind == Kind::Approval;
+    let is_pending = |step: &Step| {
+        let mut own = claim.progress.iter().filter(|seen| seen.thread.is_none());
+        own.any(|seen| seen.pending_calls > 0 && seen.activity.target == step.activity.target)
+    };
+    match claim.recent.split_first() {
+        Some((newest, older))
+            if state.progress.as_ref().is_some_and(asks) && is_pending(newest) =>
+        {
+            older.to_vec()
+        }
+        _ => claim.recent.clone(),
+    }
 }
 
 fn add_state(session: &mut Session, state: State, timing: Timing, now: Timestamp) {
@@ -138,7 +157,11 @@ fn add_state(session: &mut Session, state: State, timing: Timing, now: Timestamp
         }
     });
     session.liveness = state.liveness;
-    session.attention = state.progress.as_ref().and_then(Progress::request);
+    session.attention = state.progress.as_ref().and_then(Progress::attention);
+    session.failure = state
+        .progress
+        .as_ref()
+        .and_then(|progress| progress.ending?.failure());
     session.needs_you = session.attention.is_some_and(Attention::needs_you);
     session.pending_calls = state
         .progress

@@ -448,3 +448,31 @@ fn the_dashboard_approves_only_what_was_read_to_its_end_and_on_a_typed_word() {
     terminal.press("\ryes\r").shows("Approved.");
     assert_eq!(daemon.heard(""), [json!({"decision": "accept"})]);
 }
+
+#[test]
+fn a_wait_that_is_first_seen_late_is_timed_from_its_start_and_its_command_has_not_run() {
+    let home = Home::new();
+    let mut rollout = Rollout::with(&home.codex, 660, json!({}));
+    let (daemon, _lock) = (
+        Daemon::start(&home, rollout.run("make")),
+        open_thread(&rollout),
+    );
+    let waited = || {
+        let session = home.get("/sessions/0");
+        assert_eq!(
+            [&session["attention"], &session["recent"]],
+            [&json!("approval"), &json!([])]
+        );
+        let since: jiff::Timestamp = session["since"].as_str().unwrap().parse().unwrap();
+        ago(0).duration_since(since).as_mins()
+    };
+    daemon.set_status(json!({"type": "active", "activeFlags": ["waitingOnApproval"]}));
+    assert_eq!(waited(), 11);
+    let asked_at = ago(300).as_millisecond();
+    daemon.ask(
+        0,
+        COMMAND,
+        json!({"command": "make", "startedAtMs": asked_at}),
+    );
+    assert_eq!(waited(), 5);
+}

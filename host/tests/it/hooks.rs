@@ -90,7 +90,7 @@ fn no_wait_is_claimed_from_silence_from_a_late_hook_or_when_a_model_reviews() {
     assert_eq!(doing(&home), "Running make");
     rollout.age = -1;
     fire(&home, rollout.finish(), "post-tool-use-bash");
-    assert_eq!(doing(&home), "Idle");
+    assert_eq!(doing(&home), "Done");
 }
 
 #[test]

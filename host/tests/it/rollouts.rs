@@ -328,14 +328,14 @@ fn old_files_without_turn_events_follow_their_messages() {
             said(json!("commentary")),
             "Running rg --files",
         ),
-        ("response_item", said(json!("final_answer")), "Idle"),
+        ("response_item", said(json!("final_answer")), "Done"),
         ("event_msg", json!({"type": "agent_message"}), "Thinking"),
         (
             "response_item",
             json!({"type": "web_search_call"}),
             "Searching the web",
         ),
-        ("response_item", said(Value::Null), "Idle"),
+        ("response_item", said(Value::Null), "Done"),
         (
             "response_item",
             json!({"type": "function_call", "name": "request_user_input", "call_id": "b", "arguments": "{}"}),

@@ -28,6 +28,30 @@ impl Attention {
     }
 }
 
+/// How a turn ended by itself. One that was interrupted has no ending.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Finished,
+    Failed(Failure),
+}
+
+impl Ending {
+    /// What it is to a user who has not seen it.
+    pub fn attention(self) -> Attention {
+        match self {
+            Self::Finished => Attention::Done,
+            Self::Failed(_) => Attention::Failed,
+        }
+    }
+
+    pub fn failure(self) -> Option<Failure> {
+        match self {
+            Self::Finished => None,
+            Self::Failed(failure) => Some(failure),
+        }
+    }
+}
+
 /// What a turn failed at. It never holds the error's own words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

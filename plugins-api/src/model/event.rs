@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::{Activity, Limits, PlanSignal, Response, Tier};
+use crate::{Activity, Failure, Limits, PlanSignal, Response, Tier};
 
 /// Takes each event as it is found.
 pub type Emit<'a> = &'a mut dyn FnMut(Event<'_>);
@@ -40,10 +40,14 @@ pub enum Event<'a> {
     /// The user is asked for a permission. It ends with `ApprovalEnded`, or with the turn.
     ApprovalAsked(Timestamp),
     ApprovalEnded(Timestamp),
-    /// The turn has finished or was interrupted.
+    /// A reply that finishes the turn unless more follows, in a log that does not mark the ends of turns.
+    Replied(Timestamp),
+    /// The agent has finished the turn.
     TurnEnded(Timestamp),
+    /// The user has interrupted the turn, refused a call or left. It is neither done nor failed.
+    TurnStopped(Timestamp),
     /// The turn has ended in an error or at a limit.
-    TurnFailed(Timestamp),
+    TurnFailed(Failure, Timestamp),
     /// Something else happened that counts as activity.
     Active(Timestamp),
 

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AccountId, ActionKind, Activity, AgentId, Approval, Attention, Check, ContextUse, Kind, Ledger,
-    Limits, Mounts, PlanSignal, SessionKey, Step, Surface, Verdict,
+    AccountId, ActionKind, Activity, AgentId, Approval, Attention, Check, ContextUse, Ending, Kind,
+    Ledger, Limits, Mounts, PlanSignal, SessionKey, Step, Surface, Verdict,
 };
 
 /// Whether a recorded time is too far in the future to be put down to two clocks that differ a little.
@@ -71,6 +71,8 @@ pub struct Claim {
     /// When the source saw the session end, if it was watching then.
     pub ended_at: Option<Timestamp>,
     pub process: Process,
+    /// `work:3`: the tmux session and window of that process.
+    pub tmux: Option<String>,
     /// For a bare process: the session that its command line names.
     pub resumes: Option<String>,
     pub progress: Vec<Progress>,
@@ -179,10 +181,14 @@ pub struct Progress {
     pub activity: Activity,
     /// The agent has put a question to the user, as opposed to having finished.
     pub asking: bool,
+    /// How the last turn ended, while no other has begun.
+    pub ending: Option<Ending>,
     /// The time of the newest evidence.
     pub at: Timestamp,
     /// When this activity began.
     pub since: Timestamp,
+    /// `since` is only when the witness first looked, so the activity may be much older.
+    pub is_found_late: bool,
     pub pending_calls: u32,
 }
 
@@ -195,13 +201,12 @@ impl Progress {
         }
     }
 
-    /// It waits for an approval or for the answer to a question.
-    pub fn needs_you(&self) -> bool {
-        self.request().is_some()
+    pub fn attention(&self) -> Option<Attention> {
+        self.request().or(self.ending.map(Ending::attention))
     }
 
     pub fn is_in_turn(&self) -> bool {
-        self.activity.kind.is_working() || self.needs_you()
+        self.activity.kind.is_working() || self.request().is_some()
     }
 
     pub fn new(witness: Witness, activity: impl Into<Activity>, at: Timestamp) -> Self {

@@ -3,6 +3,7 @@
 pub mod command_line;
 pub mod counting;
 pub mod description;
+pub mod failure;
 pub mod focus;
 pub mod fold;
 pub mod installing;
@@ -10,7 +11,7 @@ pub mod listing;
 pub mod pairing;
 pub mod preview;
 mod scan;
-mod session;
+pub mod session;
 mod source;
 pub mod summary;
 pub mod tail;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use kit::text;
 use plugins_api::{
     Agent, Check, Claim, Depth, Kind, LineReader, LiveState, Log, Phase, Progress, Purpose, Reader,
     StoreReader, Witness,
@@ -11,6 +12,13 @@ use plugins_api::{
 
 use super::fold::{Folded, Quota, Repeats, Subagent, Thread, Threads, Totals};
 use super::tail::{Budget, Tail};
+
+const LONGEST_TITLE: usize = 64;
+
+/// One short line, or nothing.
+pub fn clean_title(title: &str) -> Option<String> {
+    Some(text::clean(title, LONGEST_TITLE)).filter(|title| !title.is_empty())
+}
 
 enum FollowedLog {
     Lines(Box<Tail<Folded<dyn LineReader>>>),
@@ -184,7 +192,7 @@ impl FollowedSession {
     }
 }
 
-/// The state that an agent gives overrules its log, which adds only the tool in use.
+/// The state that an agent gives overrules its log, which adds only the tool in use and how the turn ended.
 pub fn apply_live_state(claim: &mut Claim, state: LiveState) {
     let own = claim
         .progress
@@ -193,10 +201,12 @@ pub fn apply_live_state(claim: &mut Claim, state: LiveState) {
     let call = own
         .filter(|own| own.pending_calls > 0 && !own.asking)
         .cloned();
+    let ended = own.filter(|own| own.ending.is_some()).cloned();
     let plain = |kind: Kind| Progress::new(Witness::Files, kind, state.since);
     let progress = match state.phase {
         Phase::Working => call.unwrap_or_else(|| plain(Kind::Thinking)),
         Phase::Approval => Progress {
+            pending_calls: call.as_ref().map_or(0, |call| call.pending_calls),
             activity: Kind::Approval.on(call.and_then(|call| call.activity.target)),
             ..plain(Kind::Approval)
         },
@@ -208,7 +218,7 @@ pub fn apply_live_state(claim: &mut Claim, state: LiveState) {
         Phase::Finished if claim.transcript.is_none() => return,
         Phase::Finished => {
             claim.subagents = 0;
-            plain(Kind::Waiting)
+            ended.unwrap_or_else(|| plain(Kind::Waiting))
         }
     };
     claim.last_activity = claim.last_activity.max(Some(state.since));

@@ -17,6 +17,9 @@ pub struct Entry {
     pub is_meta: bool,
     pub is_compact_summary: bool,
     pub is_api_error_message: bool,
+    pub api_error_status: Option<u16>,
+    /// A code such as `rate_limit` on a failed reply, and an object on other lines.
+    pub error: serde_json::Value,
     /// Boxed, since a parser moves what it builds several times.
     pub message: Option<Box<Message>>,
     pub effort: Option<String>,

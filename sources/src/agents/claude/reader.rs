@@ -7,12 +7,13 @@ use std::sync::LazyLock;
 use jiff::Timestamp;
 use kit::system::fingerprint;
 use memchr::memmem::{self, Finder};
-use plugins_api::{Billed, Damage, Emit, Event, Kind, Line, LineReader, Purpose};
+use plugins_api::{Billed, Damage, Emit, Event, Failure, Kind, Line, LineReader, Purpose};
 
 use super::entry::{Entry, Message};
 use super::outline::{Bill, Outline};
 use super::usage::Usage;
 use super::window::WindowEvidence;
+use crate::engine::failure;
 use crate::engine::summary::{Tool, ToolBlocks, without_file};
 use crate::engine::tail::{Budget, ParseLine, Parser, Tail};
 
@@ -26,6 +27,8 @@ static MODEL_ID: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""modelId""#)
 
 /// What kind of line it is shows within this many bytes.
 const LINE_START: usize = 2048;
+/// The model of a reply that Claude Code makes up after a resume or an error, with no usage.
+const MADE_UP: &str = "<synthetic>";
 const MOST_ANCESTORS: usize = 16;
 /// Lines in the user's name that start no turn.
 const LOCAL_COMMANDS: [&str; 3] = ["<command-name>", "<local-command-", "<bash-"];
@@ -154,6 +157,9 @@ impl TranscriptReader {
             }
         }
         match (entry.message.take(), entry.r#type.as_deref()) {
+            (Some(message), Some("assistant")) if message.model.as_deref() == Some(MADE_UP) => {
+                self.read_made_up_reply(&entry, start, emit)
+            }
             (Some(message), Some("assistant")) => self.read_reply(&entry, *message, emit),
             (Some(_), Some("user")) if self.is_own(&entry) => self.read_prompt(&entry, start, emit),
             _ => {}
@@ -168,7 +174,7 @@ impl TranscriptReader {
     fn read_prompt(&self, entry: &Entry, start: &[u8], emit: Emit<'_>) {
         let says = |text: &str| memmem::find(start, text.as_bytes()).is_some();
         if says("\"[Request interrupted by user") {
-            emit(Event::TurnEnded(self.last_time));
+            emit(Event::TurnStopped(self.last_time));
         } else if !entry.is_meta
             && !entry.is_compact_summary
             && !LOCAL_COMMANDS.into_iter().any(says)
@@ -177,15 +183,22 @@ impl TranscriptReader {
         }
     }
 
-    fn read_reply(&mut self, entry: &Entry, message: Message, emit: Emit<'_>) {
-        let at = self.last_time;
-        // Made up by Claude Code after a resume or an error, with no usage.
-        if message.model.as_deref() == Some("<synthetic>") {
-            if entry.is_api_error_message && self.is_own(entry) {
-                emit(Event::TurnFailed(at));
-            }
+    fn read_made_up_reply(&self, entry: &Entry, start: &[u8], emit: Emit<'_>) {
+        if !entry.is_api_error_message || !self.is_own(entry) {
             return;
         }
+        // A full context has the code of any invalid request.
+        let failure = if memmem::find(start, b"\"Prompt is too long").is_some() {
+            Failure::Context
+        } else {
+            let code = entry.error.as_str().unwrap_or_default();
+            failure::classify(entry.api_error_status, code)
+        };
+        emit(Event::TurnFailed(failure, self.last_time));
+    }
+
+    fn read_reply(&mut self, entry: &Entry, message: Message, emit: Emit<'_>) {
+        let at = self.last_time;
         let id = message.id.as_deref().or(entry.uuid.as_deref());
         let usage = message.usage.unwrap_or_default();
         let is_copy = self.is_copy(entry, id);

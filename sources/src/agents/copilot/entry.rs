@@ -112,6 +112,9 @@ pub struct Data {
     pub arguments: Option<Arguments>,
     pub request_id: Option<String>,
     pub permission_request: Option<PermissionRequest>,
+
+    pub error_type: Option<String>,
+    pub status_code: Option<u16>,
 }
 
 #[derive(Deserialize)]

@@ -5,12 +5,15 @@ use std::collections::{HashMap, HashSet};
 use plugins_api::{Activity, Emit, Event};
 
 use super::entry::{Arguments, Data, Entry, EntryType};
+use crate::engine::failure;
 use crate::engine::summary::{Tool, ToolInput};
 
 #[derive(Default)]
 pub struct TurnReader {
     /// The last reply asked for tools, so another step follows this one.
     goes_on: bool,
+    /// This step was aborted or has failed, so its end does not finish the turn.
+    is_cut_short: bool,
     /// The calls of this step, by id.
     calls: HashMap<String, Activity>,
     /// The ids of the permission requests that have no answer yet.
@@ -25,6 +28,7 @@ impl TurnReader {
             EntryType::Prompt => self.start_afresh(Event::TurnBegan(at), emit),
             EntryType::StepStart => {
                 self.goes_on = false;
+                self.is_cut_short = false;
                 self.calls.clear();
                 emit(Event::Continued(at));
             }
@@ -48,13 +52,19 @@ impl TurnReader {
                     emit(Event::ApprovalEnded(at));
                 }
             }
+            EntryType::StepEnd if self.is_cut_short => {}
             EntryType::StepEnd if self.goes_on => emit(Event::CallsDropped),
-            EntryType::StepEnd
-            | EntryType::Abort
-            | EntryType::Resume
-            | EntryType::Shutdown
-            | EntryType::SubagentEnd => self.start_afresh(Event::TurnEnded(at), emit),
-            EntryType::Error => self.start_afresh(Event::TurnFailed(at), emit),
+            EntryType::StepEnd | EntryType::SubagentEnd => {
+                self.start_afresh(Event::TurnEnded(at), emit)
+            }
+            EntryType::Abort | EntryType::Resume | EntryType::Shutdown => {
+                self.cut_short(Event::TurnStopped(at), emit)
+            }
+            EntryType::Error => {
+                let code = data.error_type.as_deref().unwrap_or_default();
+                let failure = failure::classify(data.status_code, code);
+                self.cut_short(Event::TurnFailed(failure, at), emit);
+            }
             _ => {}
         }
     }
@@ -62,6 +72,11 @@ impl TurnReader {
     fn start_afresh(&mut self, event: Event<'_>, emit: Emit<'_>) {
         *self = Self::default();
         emit(event);
+    }
+
+    fn cut_short(&mut self, event: Event<'_>, emit: Emit<'_>) {
+        self.start_afresh(event, emit);
+        self.is_cut_short = true;
     }
 
     fn ask(&mut self, entry: &Entry, emit: Emit<'_>) {

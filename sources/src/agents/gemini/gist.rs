@@ -1,7 +1,10 @@
 //! Tells the few texts that Gemini CLI gives a meaning from all others, and keeps none of them.
 
+use plugins_api::Failure;
 use serde::de::{IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+
+use crate::engine::failure;
 
 /// What a message's content, or a typed line, amounts to.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -10,6 +13,7 @@ pub enum Gist {
     Background,
     ToolResult,
     Cancelled,
+    ApiError(Failure),
     /// The made-up reply to a summary of the chat.
     Compressed,
     ClearCommand,
@@ -39,6 +43,7 @@ impl Gist {
             Some("/resume" | "/chat") => Self::ResumeCommand,
             Some("/quit" | "/exit") => Self::QuitCommand,
             Some(word) if word.starts_with('/') => Self::OtherCommand,
+            Some("[API") => Self::ApiError(failure::classify(None, text)),
             _ => BEGINNINGS
                 .iter()
                 .find(|(beginning, _)| text.starts_with(beginning))

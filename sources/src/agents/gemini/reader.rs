@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use memchr::memmem::Finder;
-use plugins_api::{Billed, Damage, Emit, Event, Kind, Line, LineReader, Purpose};
+use plugins_api::{Billed, Damage, Emit, Event, Line, LineReader, Purpose};
 use serde_json::{Value, json};
 
 use super::gist::Gist;
@@ -96,9 +96,12 @@ impl ChatReader {
                 None => self.begin_turn(self.last_time, emit),
             },
             (Some(Author::Gemini), _) => self.read_reply(record, emit),
-            (Some(Author::Error), _) => self.stop(Event::TurnFailed(self.last_time), emit),
-            (Some(Author::Notice), Gist::Cancelled) => {
-                self.stop(Event::TurnEnded(self.last_time), emit)
+            (Some(Author::Error), Gist::ApiError(failure)) => {
+                self.stop(Event::TurnFailed(failure, self.last_time), emit)
+            }
+            // Other errors are also written for a mistyped command.
+            (Some(Author::Error), _) | (Some(Author::Notice), Gist::Cancelled) => {
+                self.stop(Event::TurnStopped(self.last_time), emit)
             }
             _ => {}
         }
@@ -126,7 +129,7 @@ impl ChatReader {
     fn read_patch(&mut self, emit: Emit<'_>) {
         self.reload = None;
         if self.is_subagent && self.purpose != Purpose::Usage {
-            self.stop(Event::TurnEnded(self.last_time), emit);
+            self.stop(Event::TurnStopped(self.last_time), emit);
         }
     }
 
@@ -168,8 +171,7 @@ impl ChatReader {
         let calls = reply.tool_calls.as_deref().unwrap_or_default();
         if calls.is_empty() {
             // A reply is first written without its calls, so ending the turn here would lose the earlier steps.
-            emit(Event::CallsDropped);
-            emit(Event::Doing(Kind::Waiting.into(), self.last_time));
+            emit(Event::Replied(self.last_time));
             self.is_stopped = false;
         } else if !self.is_stopped {
             self.read_calls(calls, emit);
@@ -186,7 +188,7 @@ impl ChatReader {
             }
         }
         if calls.iter().all(|call| call.status == Status::Cancelled) {
-            self.stop(Event::TurnEnded(self.last_time), emit);
+            self.stop(Event::TurnStopped(self.last_time), emit);
         }
     }
 }

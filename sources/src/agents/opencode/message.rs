@@ -2,12 +2,13 @@
 
 use jiff::Timestamp;
 use kit::catalog;
-use plugins_api::{Cost, Response, Tokens};
+use plugins_api::{Cost, Failure, Response, Tokens};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::session::time;
 use super::tool_call::{Part, ToolCall};
+use crate::engine::failure;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Author {
@@ -24,7 +25,8 @@ pub enum Outcome {
     /// It called tools, and another reply follows unless the user refused one.
     CalledTools(Timestamp),
     Finished(Timestamp),
-    Failed(Timestamp),
+    Aborted(Timestamp),
+    Failed(Failure, Timestamp),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -70,7 +72,9 @@ struct Data<'a> {
     tokens: Option<Counts>,
     cost: Option<f64>,
     finish: Option<String>,
-    error: Option<Failure>,
+    error: Option<ReplyError>,
+    /// How a turn of OpenCode 2 ended.
+    outcome: Option<String>,
     /// `true` in a compaction, and of another type elsewhere.
     #[serde(borrow)]
     summary: Option<&'a RawValue>,
@@ -93,8 +97,25 @@ struct Model {
 }
 
 #[derive(Deserialize)]
-struct Failure {
+struct ReplyError {
     name: Option<String>,
+    data: Option<ErrorData>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ErrorData {
+    status_code: Option<u16>,
+}
+
+impl ReplyError {
+    fn outcome(&self, at: Timestamp) -> Outcome {
+        let status = self.data.as_ref().and_then(|data| data.status_code);
+        match self.name.as_deref().unwrap_or_default() {
+            "MessageAbortedError" => Outcome::Aborted(at),
+            name => Outcome::Failed(failure::classify(status, name), at),
+        }
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -147,13 +168,17 @@ impl Data<'_> {
     }
 
     fn outcome(&self) -> Outcome {
+        let created = time(self.time.created);
+        match self.outcome.as_deref() {
+            Some("succeeded") => return Outcome::Finished(created),
+            Some("failed") => return Outcome::Failed(Failure::Error, created),
+            _ => {}
+        }
         let Some(at) = self.time.completed.map(time) else {
             return Outcome::Open;
         };
         match (&self.error, self.finish.as_deref()) {
-            (Some(error), _) if error.name.as_deref() != Some("MessageAbortedError") => {
-                Outcome::Failed(at)
-            }
+            (Some(error), _) => error.outcome(at),
             (None, Some("tool-calls")) => Outcome::CalledTools(at),
             _ => Outcome::Finished(at),
         }

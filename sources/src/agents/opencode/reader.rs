@@ -52,7 +52,7 @@ impl StoreReader for SessionReader {
         })?;
         let is_over = |since: &mut Timestamp| Timestamp::now().duration_since(*since) > LONGEST_GAP;
         if let Some(at) = self.gap_since.take_if(is_over) {
-            emit(Event::TurnEnded(at));
+            emit(Event::TurnStopped(at));
         }
         let damaged = self.place.as_ref().map_or(0, |place| place.damaged);
         ensure!(

@@ -45,7 +45,11 @@ pub fn tell_state(messages: &[Message], emit: Emit<'_>) {
             }
             Author::TurnEnd => {
                 is_replying = false;
-                emit(Event::TurnEnded(message.created_at));
+                emit(match message.outcome {
+                    Outcome::Finished(at) => Event::TurnEnded(at),
+                    Outcome::Failed(failure, at) => Event::TurnFailed(failure, at),
+                    _ => Event::TurnStopped(message.created_at),
+                });
             }
             Author::Other => {}
         }
@@ -72,8 +76,9 @@ fn tell_reply(reply: &Message, emit: Emit<'_>) {
     match reply.outcome {
         Outcome::Open => {}
         Outcome::CalledTools(at) if !was_refused => emit(Event::Continued(at)),
-        Outcome::CalledTools(at) | Outcome::Finished(at) => emit(Event::TurnEnded(at)),
-        Outcome::Failed(at) => emit(Event::TurnFailed(at)),
+        Outcome::CalledTools(at) | Outcome::Aborted(at) => emit(Event::TurnStopped(at)),
+        Outcome::Finished(at) => emit(Event::TurnEnded(at)),
+        Outcome::Failed(failure, at) => emit(Event::TurnFailed(failure, at)),
     }
 }
 

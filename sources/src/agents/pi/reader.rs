@@ -7,6 +7,7 @@ use plugins_api::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::engine::failure;
 use crate::engine::summary::{Block, Tool, ToolBlocks};
 use crate::engine::tail::ParseLine;
 
@@ -35,6 +36,7 @@ struct Message {
     model: Option<String>,
     response_id: Option<String>,
     stop_reason: Option<String>,
+    error_message: Option<String>,
     tool_call_id: Option<String>,
     tool_name: Option<String>,
     usage: Option<Usage>,
@@ -147,7 +149,7 @@ impl LineReader for SessionReader {
             )),
             "compaction" => emit(Event::ContextUsed(None)),
             "custom" if entry.custom_type.as_deref() == Some("session_exit") => {
-                emit(Event::TurnEnded(at))
+                emit(Event::TurnStopped(at))
             }
             _ => {
                 if let Some(message) = entry.message.take() {
@@ -290,7 +292,11 @@ impl SessionReader {
                     emit(Event::CallBegan(&id, (self.summarize)(block), at));
                 }
             }
-            Some("error") => emit(Event::TurnFailed(at)),
+            Some("error") => {
+                let words = message.error_message.unwrap_or_default();
+                emit(Event::TurnFailed(failure::classify(None, &words), at));
+            }
+            Some("aborted") => emit(Event::TurnStopped(at)),
             _ => emit(Event::TurnEnded(at)),
         }
     }

@@ -1,7 +1,7 @@
 //! What a thread is doing.
 
 use jiff::Timestamp;
-use plugins_api::{Activity, Event, Kind, Progress, Step, Witness};
+use plugins_api::{Activity, Ending, Event, Kind, Progress, Step, Witness};
 
 use super::calls::Calls;
 
@@ -14,6 +14,8 @@ pub struct Turn {
     /// The command that the last early return left running.
     background: Option<Activity>,
     awaits_approval: bool,
+    /// Holds only while the thread waits for its next prompt.
+    ending: Option<Ending>,
     /// The time of the newest event, and of the first that told the present activity.
     newest: Option<Timestamp>,
     since: Timestamp,
@@ -24,7 +26,11 @@ impl Turn {
     pub fn apply(&mut self, event: Event<'_>) -> Option<Timestamp> {
         let before = self.newest.map(|_| self.activity());
         let at = self.change(event)?;
-        if before != Some(self.activity()) {
+        let activity = self.activity();
+        if activity.kind != Kind::Waiting || self.calls.asking() {
+            self.ending = None;
+        }
+        if before != Some(activity) {
             self.since = at;
         }
         self.newest = Some(at);
@@ -34,8 +40,20 @@ impl Turn {
     fn change(&mut self, event: Event<'_>) -> Option<Timestamp> {
         Some(match event {
             Event::TurnBegan(at) => self.reset(Kind::Thinking, Some(at), at),
-            Event::TurnEnded(at) | Event::TurnFailed(at) => {
-                self.reset(Kind::Waiting, self.started_at, at)
+            Event::TurnEnded(at) => self.end(Some(Ending::Finished), at),
+            Event::TurnStopped(at) => self.end(None, at),
+            // An agent that retries writes each error, and the user has been kept waiting since the first.
+            Event::TurnFailed(failure, at) if self.ending.and_then(Ending::failure).is_some() => {
+                self.ending = Some(Ending::Failed(failure));
+                at
+            }
+            Event::TurnFailed(failure, at) => self.end(Some(Ending::Failed(failure)), at),
+            Event::Replied(at) => {
+                self.calls.abandon();
+                self.between_calls = Kind::Waiting.into();
+                self.ending = Some(Ending::Finished);
+                self.since = at;
+                at
             }
             Event::Doing(activity, at) => {
                 self.between_calls = activity;
@@ -85,6 +103,12 @@ impl Turn {
         at
     }
 
+    fn end(&mut self, ending: Option<Ending>, at: Timestamp) -> Timestamp {
+        self.reset(Kind::Waiting, self.started_at, at);
+        self.ending = ending;
+        at
+    }
+
     fn begin_call(&mut self, id: &str, activity: Activity, at: Timestamp) -> Timestamp {
         self.between_calls = Kind::Thinking.into();
         self.calls.begin(id, activity, at);
@@ -102,6 +126,7 @@ impl Turn {
     pub fn progress(&self) -> Option<Progress> {
         Some(Progress {
             since: self.since,
+            ending: self.ending,
             asking: self.calls.asking() && !self.awaits_approval,
             pending_calls: self.calls.pending(),
             ..Progress::new(Witness::Files, self.activity(), self.newest?)

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use jiff::Timestamp;
 use kit::text;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
@@ -196,9 +197,15 @@ impl Observer {
         let Some(thread_id) = params["threadId"].as_str().map(String::from) else {
             return Ok(());
         };
+        let asked_at = params["startedAtMs"]
+            .as_i64()
+            .map(Timestamp::from_millisecond);
         let request = Request::new(&self.daemon_identity, id, method, params);
         let thread = self.get_or_add_thread(&thread_id)?;
         thread.subscribed = true;
+        if let Some(Ok(asked_at)) = asked_at {
+            thread.date_wait(asked_at);
+        }
         thread.requests.push(request);
         thread.match_changes_to_requests();
         Ok(())
@@ -261,6 +268,7 @@ impl Observer {
                 return Ok(());
             }
             thread.set_status(info.status.clone(), now);
+            thread.is_found_late = true;
         } else if is_first && info.parent_thread_id.is_some() {
             thread.subscribed = true;
         }

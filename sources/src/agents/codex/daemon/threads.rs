@@ -41,6 +41,8 @@ pub struct Thread {
     /// `None` until we have heard it on this connection.
     pub status: Option<Status>,
     pub since: Timestamp,
+    /// The status was read and not announced, so it may be much older than `since`.
+    pub is_found_late: bool,
     /// When something last happened that a further message should follow at once.
     pub follow_up_from: Option<Instant>,
     pub turn: Option<String>,
@@ -92,6 +94,7 @@ impl Thread {
         }
         self.status = Some(status);
         self.since = Timestamp::now();
+        self.is_found_late = false;
         self.follow_up_from = Some(now);
         self.asked.retain(|asked| match asked {
             Asked::Info => true,
@@ -102,6 +105,13 @@ impl Thread {
             self.turn = None;
             self.requests.clear();
             self.changes.clear();
+        }
+    }
+
+    /// A request that is replayed to us says when it was made.
+    pub fn date_wait(&mut self, asked_at: Timestamp) {
+        if std::mem::take(&mut self.is_found_late) {
+            self.since = asked_at.min(self.since);
         }
     }
 
@@ -153,6 +163,7 @@ impl Thread {
         };
         Some(Progress {
             asking,
+            is_found_late: self.is_found_late,
             ..Progress::new(Witness::Daemon, activity, self.since)
         })
     }

@@ -20,6 +20,7 @@ use super::kin::KinSearch;
 use super::location::Location;
 use super::locks::{self, Lock, Locks};
 use super::reader::RolloutReader;
+use super::titles::Titles;
 use crate::agents::codex::{ID, claim_for};
 use crate::engine::fold::Quota;
 use crate::engine::tail::{Budget, plain_name};
@@ -66,6 +67,7 @@ pub struct Home {
     /// Sessions that we saw alive, and when they ended.
     seen_alive: HashMap<String, Option<Timestamp>>,
     folders: Folders,
+    titles: Titles,
     quota: Quota,
     budget: Budget,
     is_first_read: bool,
@@ -75,6 +77,7 @@ impl Home {
     pub fn new(location: Location, timing: Timing, depth: Depth) -> Self {
         Self {
             folders: location.folders(),
+            titles: Titles::new(&location.codex_home),
             history: History::new(location.sessions(), timing.horizon().unsigned_abs()),
             locks: location
                 .foreign_home
@@ -117,7 +120,9 @@ impl Home {
         if self.is_first_read && self.quota.limits.is_empty() {
             self.recall_limits();
         }
+        let of_other_homes = report.sessions.len();
         self.report_sessions(now, report);
+        self.titles.add_to(&mut report.sessions[of_other_homes..]);
         self.report_home(report);
         self.is_first_read = false;
         self.budget = Budget::for_later_report(self.depth);

@@ -1,5 +1,6 @@
 //! Codex's session files, which it calls rollouts. Every root reads them through this.
 
+mod ending;
 mod family;
 mod history;
 mod home;
@@ -11,6 +12,7 @@ pub mod locks;
 mod reader;
 mod record;
 mod steps;
+mod titles;
 mod trim;
 
 pub use home::{Home, Watching};

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use super::line::{LineTime, Type, classify};
 use super::record::{Header, Settings, SettingsApplied, TokenCount, TurnStarted, Usage, payload};
 use super::steps::{self, TurnPlace};
-use super::{limits, trim};
+use super::{ending, limits, trim};
 use crate::engine::tail::with_line;
 
 const MOST_DEFERRED_STEPS: usize = 4096;
@@ -101,8 +101,8 @@ impl LineReader for RolloutReader {
             }
             Type::Usage => self.read_record(line, time.parse(line)?, emit)?,
             _ if self.purpose == Purpose::Usage => {}
-            Type::TurnEnded => {
-                emit(Event::TurnEnded(time.parse(line)?));
+            Type::TurnEnded | Type::TurnAborted => {
+                emit(ending::read(&line_type, line, time.parse(line)?)?);
                 self.steps.clear();
                 self.place = TurnPlace::Outside;
             }

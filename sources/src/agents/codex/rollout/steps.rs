@@ -63,13 +63,11 @@ fn read_message(
         Some("commentary") => false,
         _ => step == StepType::Message && place == TurnPlace::Outside,
     };
-    if !is_final {
-        return emit(Event::Continued(at));
-    }
-    if place == TurnPlace::Outside {
-        emit(Event::CallsDropped);
-    }
-    emit(Event::Doing(Kind::Waiting.into(), at));
+    emit(match place {
+        _ if !is_final => Event::Continued(at),
+        TurnPlace::Outside => Event::Replied(at),
+        TurnPlace::Inside => Event::Doing(Kind::Waiting.into(), at),
+    });
 }
 
 fn read_call(call: &ToolCall, at: Timestamp, emit: Emit<'_>) {
