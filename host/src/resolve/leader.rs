@@ -10,6 +10,8 @@ use crate::settings::Settings;
 
 /// Two busy sessions do not trade the card more often than this.
 const HOLD: SignedDuration = SignedDuration::from_secs(30);
+/// A session that has waited this long gives the card up to one that works.
+const PATIENCE: SignedDuration = SignedDuration::from_secs(10);
 /// A new session's first lines come within this time, and its first card should have them all.
 const OPENING: SignedDuration = SignedDuration::from_millis(500);
 
@@ -51,12 +53,25 @@ pub fn may_lead(session: &Session, settings: &Settings, timing: Timing, clock: &
             ))
 }
 
-/// The first of `eligible`, unless the last leader is still at work and has not had its time.
+/// A session in a long command writes nothing, and so would rank below one that has finished since.
+fn contenders<'a>(eligible: &[&'a Session], clock: &Clock) -> Vec<&'a Session> {
+    let works = |session: &Session| session.activity.kind.is_working();
+    let has_live_worker = eligible
+        .iter()
+        .any(|session| works(session) && session.liveness == Liveness::Live);
+    let contends = |session: &&Session| {
+        !has_live_worker || works(session) || clock.within(PATIENCE, session.since)
+    };
+    eligible.iter().copied().filter(contends).collect()
+}
+
+/// The first contender, unless the last leader is still at work and has not had its time.
 pub fn choose<'a>(
     eligible: &[&'a Session],
     lead: &mut Option<Lead>,
     clock: &Clock,
 ) -> Option<&'a Session> {
+    let eligible = contenders(eligible, clock);
     if let Some(Lead { key, since }) = lead.as_ref()
         && let Some(rank) = eligible.iter().position(|session| session.key() == *key)
     {

@@ -200,3 +200,53 @@ fn a_terminal_that_rejoins_a_thread_brings_it_back() {
         [(Liveness::Live, Some(7))]
     );
 }
+
+#[test]
+fn a_session_that_has_waited_ten_seconds_yields_to_a_live_one_that_works() {
+    let contest = |liveness, second| {
+        let worker = Claim {
+            liveness,
+            ..claim("worker", Kind::Running, 0)
+        };
+        let claims = vec![worker, claim("waiter", Kind::Waiting, 5)];
+        run(claims, &Memory::default(), second)
+    };
+    assert_eq!(contest(Liveness::Live, 14).next, Some(at(15)));
+    assert_eq!(
+        [
+            contest(Liveness::Live, 14),
+            contest(Liveness::Live, 15),
+            contest(Liveness::Unknown, 15)
+        ]
+        .map(|resolved| resolved.snapshot.leader.unwrap()),
+        ["waiter", "worker", "waiter"]
+    );
+}
+
+#[test]
+fn a_resume_ends_a_hooks_wait_and_the_news_of_the_last_turn() {
+    let mut waiting = claim("a", Kind::Running, 0);
+    waiting
+        .progress
+        .push(Progress::new(Witness::Hook, Kind::Approval, at(1)));
+    let mut done = claim("a", Kind::Waiting, 1);
+    done.progress[0].ending = Some(plugins_api::Ending::Finished);
+    for session in [waiting, done] {
+        let has_attention = |process_start| {
+            let process = Claim {
+                id: "pid:7".into(),
+                standing: plugins_api::Standing::Process,
+                process: Process::Terminal(7),
+                started_at: Some(at(process_start)),
+                ..session.clone()
+            };
+            let session = Claim {
+                process: Process::Writer(7),
+                ..session.clone()
+            };
+            let resolved = run(vec![session, process], &Memory::default(), 3);
+            resolved.snapshot.sessions[0].attention.is_some()
+        };
+        assert_eq!([has_attention(0), has_attention(2)], [true, false]);
+    }
+}
