@@ -12,6 +12,7 @@ mod registry;
 mod resolve;
 mod ruled_sessions;
 mod run;
+mod seen_marks;
 mod settings;
 mod supervise;
 mod template;

@@ -23,7 +23,7 @@ struct Entry {
     rules: Vec<String>,
 }
 
-fn session_digest(key: &SessionKey) -> String {
+pub fn session_digest(key: &SessionKey) -> String {
     digest(
         format!(
             "{} {} {}",

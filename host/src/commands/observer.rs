@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use kit::backoff::Backoff;
 use kit::control::{Connection, Request};
 use kit::wake::SLOW_TICK;
-use plugins_api::{Action, Context, Depth, Outcome, Reach, Running, Snapshot};
+use plugins_api::{Action, Context, Depth, Outcome, Reach, Running, Session, Snapshot};
 use tokio::time::timeout;
 
 use crate::hub::Hub;
@@ -101,6 +101,17 @@ impl Observer {
                 .unwrap_or_else(|| Err("the running instance did not answer".into())),
         };
         outcome.map_err(|error| anyhow!(error))
+    }
+
+    /// Brings a session to the front, which counts as having seen it.
+    pub async fn focus(&mut self, session: &Session) -> Result<String> {
+        let outcome = self.act(Action::focus(session)).await?;
+        if let Origin::Sources(hub, _) = &mut self.origin
+            && let Err(error) = hub.mark_seen(&session.key())
+        {
+            eprintln!("warning: {error}");
+        }
+        Ok(outcome)
     }
 
     pub async fn close(self) {

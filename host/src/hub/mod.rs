@@ -2,6 +2,7 @@
 
 mod plugins;
 mod screen;
+mod seen;
 mod sinks;
 
 use std::collections::BTreeSet;
@@ -18,6 +19,7 @@ use plugins_api::{
     PublicSettings, PublicView, Reach, Running, Snapshot, Stamp,
 };
 pub use screen::Screen;
+use seen::MarksFile;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 
@@ -64,6 +66,8 @@ pub struct Hub {
     views: watch::Sender<Arc<PublicView>>,
     privacy_revision: u64,
     memory: Memory,
+    /// `None` in the demo.
+    marks_file: Option<MarksFile>,
     usage: Background,
     cached_plan: Option<String>,
     started: Instant,
@@ -85,6 +89,7 @@ impl Hub {
         let mut hub = Self {
             keeper: None,
             memory: Memory::default(),
+            marks_file: None,
             usage: Background::new(Timestamp::now()),
             cached_plan: None,
             context,
@@ -118,6 +123,7 @@ impl Hub {
 
     /// Reads what earlier runs have left.
     fn recall(&mut self) {
+        self.marks_file = Some(MarksFile::new(&self.context));
         self.memory.ruled = Arc::new(RuledSessions::read(&self.context));
         if let Some(plan) = plan_cache::read(&self.context) {
             self.cached_plan = Some(plan.id.clone());
@@ -245,10 +251,11 @@ impl Hub {
                 });
             }
             Command::Act(action) => {
-                let outcome = self.plugins.act(action);
+                let outcome = self.act(action);
                 tokio::spawn(async { reply.send(outcome.await) });
             }
-            Command::MarkSeen(_) | Command::CountUsage => {
+            Command::MarkSeen(session) => _ = reply.send(self.mark_seen(&session)),
+            Command::CountUsage => {
                 reply.send(Err("that is not supported".into())).ok();
             }
             Command::StartSource(name) => _ = reply.send(self.start_on_demand(&name)),
@@ -293,6 +300,7 @@ impl Hub {
         if self.mode.is_some() {
             self.memory.today = self.usage.today(&self.settings, now);
         }
+        self.reload_marks();
         let resolved = resolve(
             &self.plugins.reports(),
             &self.settings,
@@ -313,6 +321,7 @@ impl Hub {
         if snapshot.running.is_some() {
             self.usage.consider(&self.settings, &snapshot, now);
             self.cache_plan(&snapshot, now);
+            self.begin_marks(&snapshot);
             if !Arc::ptr_eq(&ruled_before, &self.memory.ruled) {
                 self.memory.ruled.write(&self.context);
             }

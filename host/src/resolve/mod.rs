@@ -25,6 +25,7 @@ use public_fields::Surroundings;
 
 use crate::compat::notes::notes;
 use crate::ruled_sessions::RuledSessions;
+use crate::seen_marks::SeenMarks;
 use crate::settings::Settings;
 
 /// Of each source.
@@ -40,6 +41,7 @@ pub struct Memory {
     /// Today's total, without the sessions that are kept off the card.
     pub today: Option<String>,
     pub ruled: Arc<RuledSessions>,
+    pub seen: Arc<SeenMarks>,
 }
 
 pub struct Resolved {
@@ -69,6 +71,7 @@ pub fn resolve(
         settings,
     ) {
         exposure::keep_applied_rules(&mut claim, settings, &mut memory.ruled);
+        memory.seen.clear_endings(&mut claim, now);
         sessions.extend(session::from_claim(
             claim,
             &account_claims,
