@@ -19,14 +19,13 @@ use plugins_api::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::focus;
+use super::focus::{self, TmuxWindows};
 use super::listing::modified_at;
 use super::scan::{Found, Scanner, Thoroughness, agent_process};
-use super::session::{FollowedSession, apply_live_state};
+use super::session::{FollowedSession, apply_live_state, clean_title};
 use super::tail::Budget;
 
 const NAME: &str = "agents";
-const LONGEST_TITLE: usize = 64;
 
 inventory::submit! {
     SourcePlugin::new(NAME, "Every agent's processes, and the sessions of all but Codex", create).settings::<Settings>()
@@ -69,6 +68,7 @@ struct Agents {
     rows: Vec<Row>,
     followed: HashMap<Log, FollowedSession>,
     folders: Folders,
+    windows: TmuxWindows,
     waker: Waker,
     changes: Changes,
     budget: Budget,
@@ -91,6 +91,7 @@ fn create(context: &Context) -> Result<Box<dyn Source>> {
         rows: Vec::new(),
         followed: HashMap::new(),
         folders: Folders::default(),
+        windows: TmuxWindows::default(),
         waker: Waker::for_folders(context.timing, Interest::Appends),
         changes: Changes {
             lost: true,
@@ -259,11 +260,26 @@ impl Agents {
                 .progress
                 .push(Progress::new(Witness::Files, Kind::Idle, at));
         }
-        let title = claim.title.map(|title| text::clean(&title, LONGEST_TITLE));
         Claim {
-            title: title.filter(|title| !title.is_empty()),
+            title: claim.title.as_deref().and_then(clean_title),
             ..claim
         }
+    }
+
+    /// tmux is asked while the logs are read.
+    async fn claims(&mut self) -> Vec<Claim> {
+        let (rows, mut windows) = (self.rows.clone(), std::mem::take(&mut self.windows));
+        windows.track(
+            rows.iter().map(|row| row.process.pid),
+            &mut self.scanner.table,
+        );
+        let read_logs = async { rows.iter().map(|row| self.claim(row)).collect() };
+        let ((), mut claims): (_, Vec<Claim>) = tokio::join!(windows.refresh(), read_logs);
+        for (claim, row) in claims.iter_mut().zip(&rows) {
+            claim.tmux = windows.name(row.process.pid);
+        }
+        self.windows = windows;
+        claims
     }
 
     fn follow(&mut self, row: &Row, log: &Log) -> &FollowedSession {
@@ -344,12 +360,7 @@ impl Source for Agents {
     async fn read(&mut self) -> Result<Report> {
         let changes = std::mem::take(&mut self.changes);
         self.look(&changes);
-        let sessions: Vec<Claim> = self
-            .rows
-            .clone()
-            .iter()
-            .map(|row| self.claim(row))
-            .collect();
+        let sessions = self.claims().await;
         let live: BTreeSet<Log> = self.live_logs().cloned().collect();
         self.followed.retain(|log, _| live.contains(log));
         self.budget = Budget::for_later_report(self.depth);
@@ -373,6 +384,7 @@ impl Source for Agents {
     }
 
     async fn act(&mut self, action: &Action) -> Result<String> {
+        self.windows.doubt();
         focus::act(action, &mut self.scanner.table).await
     }
 

@@ -5,12 +5,14 @@
 #[cfg_attr(windows, path = "windows.rs")]
 mod desktop;
 mod tmux;
+mod tmux_windows;
 #[cfg(not(target_os = "macos"))]
 mod window;
 
 use anyhow::{Result, bail, ensure};
 use kit::process::Table;
 use plugins_api::{Action, ProcessInfo, Task};
+pub use tmux_windows::TmuxWindows;
 
 /// Runs a focus action for a session of this machine.
 pub async fn act(action: &Action, table: &mut Table) -> Result<String> {

@@ -39,7 +39,7 @@ pub async fn select(lineage: &[ProcessInfo]) -> Result<Option<SelectedPane>> {
     bail!("it runs in tmux, but that server's socket was not found")
 }
 
-fn is_tmux(process: &ProcessInfo) -> bool {
+pub fn is_tmux(process: &ProcessInfo) -> bool {
     let name = process
         .executable
         .as_ref()
@@ -80,14 +80,14 @@ async fn show_session(socket: &Path, session: &str) -> Result<Option<u32>> {
 }
 
 /// The lines that have `N` fields. The last field may hold spaces.
-fn rows<const N: usize>(output: &str) -> impl Iterator<Item = [&str; N]> {
+pub fn rows<const N: usize>(output: &str) -> impl Iterator<Item = [&str; N]> {
     output
         .lines()
         .filter_map(|line| line.splitn(N, ' ').collect::<Vec<_>>().try_into().ok())
 }
 
 /// The socket that the server was started with, or else all of this user's.
-fn sockets(server: &ProcessInfo) -> Vec<PathBuf> {
+pub fn sockets(server: &ProcessInfo) -> Vec<PathBuf> {
     let option = |name: &str| {
         server
             .arguments
