@@ -9,6 +9,7 @@ mod outline;
 mod passages;
 mod reader;
 mod requests;
+mod trust;
 mod usage;
 mod window;
 
@@ -25,6 +26,7 @@ use plugins_api::{
     Launch, LiveSession, Log, PastLog, ProcessInfo, Purpose, Reader, Subagents, Surface,
 };
 use reader::TranscriptReader;
+use trust::TrustQuestions;
 
 use crate::engine::command_line::{CommandLine, is_listed, program_name};
 use crate::engine::listing::{Listing, is_json_lines, modified_at};
@@ -49,6 +51,7 @@ struct Claude {
     state_files: StateFiles,
     /// `None` until the first look.
     accounts: Option<Accounts>,
+    trust_questions: TrustQuestions,
 }
 
 fn create(context: &Context) -> Box<dyn Agent> {
@@ -57,6 +60,7 @@ fn create(context: &Context) -> Box<dyn Agent> {
         roots: [config_folder(context), usual_config_folder(&context.home)].into(),
         state_files: StateFiles::default(),
         accounts: None,
+        trust_questions: TrustQuestions::default(),
     })
 }
 
@@ -134,6 +138,9 @@ impl Agent for Claude {
                     .extend(accounts.reading_file(&session.home));
             }
         }
+        let has_no_file = |process: &&AgentProcess| !self.state_files.knows(process.pid);
+        let without_file: Vec<_> = processes.iter().filter(has_no_file).collect();
+        sessions.extend(self.trust_questions.find(&without_file, &self.roots));
         sessions
     }
 
