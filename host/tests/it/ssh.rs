@@ -247,3 +247,46 @@ fn usage_adds_the_hosts_on_request_and_names_one_that_fails() {
         21_200
     );
 }
+
+#[test]
+fn a_hosts_failure_is_no_question_to_us_or_to_an_older_client() {
+    let (local, remote) = pair(json!({}));
+    install(&remote);
+    let error = json!({"codex_error_info": "usage_limit_exceeded"});
+    Rollout::with(&remote.codex, 30, json!({})).line(
+        "event_msg",
+        json!({"type": "task_complete", "error": error}),
+    );
+    assert_eq!(remote.json(&["sessions", "--json"])[0]["needsYou"], false);
+    assert!(
+        local
+            .ok(&["sessions", "--remote"])
+            .contains("Failed: limit")
+    );
+    let _running = local.start(&[]);
+    let session = local.await_status("/sessions/0/failure", "limit")["sessions"][0].take();
+    assert_eq!(session["needs_you"], true);
+}
+
+#[test]
+fn the_waits_of_an_older_host_and_the_unknown_ones_of_a_newer_keep_their_rows() {
+    let (local, remote) = pair(json!({}));
+    let rows = json!([
+        {"id": "older", "provider": "claude", "state": "active", "needsYou": true},
+        {"id": "newer", "provider": "claude", "state": "idle", "attention": "future"},
+        {"id": "odd", "provider": "claude", "state": "idle", "attention": "failed", "failure": "future"},
+    ]);
+    remote.script(
+        "codex-discord-presence",
+        &format!("echo '{rows}'; sleep 30"),
+    );
+    let table = local.ok(&["sessions", "--remote"]);
+    let states = table
+        .lines()
+        .skip(1)
+        .filter_map(|line| line.split("  ").next());
+    assert_eq!(
+        states.collect::<Vec<_>>(),
+        ["Failed: error", "Has a question", "Idle"]
+    );
+}

@@ -4,9 +4,11 @@ use jiff::{SignedDuration, Timestamp};
 use kit::compat::wire::Row;
 use kit::text;
 use plugins_api::{
-    ActionKind, Bucket, Claim, Folder, Kind, Ledger, Liveness, ModelUsage, Process, Progress,
-    Response, Tier, Witness,
+    ActionKind, Attention, Bucket, Claim, Ending, Failure, Folder, Kind, Ledger, Liveness,
+    ModelUsage, Process, Progress, Response, Tier, Witness,
 };
+
+use crate::engine::session::clean_title;
 
 /// A smaller difference is the time that the greeting took to arrive.
 const LEAST_SKEW: SignedDuration = SignedDuration::from_secs(3);
@@ -74,6 +76,7 @@ impl Origin {
             last_activity: self.local_time(more.last_activity_at),
             liveness: Liveness::Live,
             process: more.pid.map_or(Process::Elsewhere, Process::Terminal),
+            tmux: name(more.tmux.as_deref()),
             progress: vec![self.progress(&row)],
             subagents: more.subagents.unwrap_or(0),
             usage: more.models.as_deref().map(ledger),
@@ -82,7 +85,7 @@ impl Origin {
             ..Claim::default()
         };
         if self.titles == Titles::Shown {
-            claim.title = row.more.session_name.map(|title| text::clean(&title, 64));
+            claim.title = row.more.session_name.as_deref().and_then(clean_title);
             claim.transcript = row.more.transcript_path.as_deref().map(text::line);
         }
         Some(claim)
@@ -104,8 +107,15 @@ impl Origin {
             .into_iter()
             .find_map(|time| self.local_time(time))
             .unwrap_or_default();
+        let ending = match more.attention {
+            _ if asking || activity.kind != Kind::Waiting => None,
+            Some(Attention::Done) => Some(Ending::Finished),
+            Some(Attention::Failed) => Some(Ending::Failed(more.failure.unwrap_or(Failure::Error))),
+            _ => None,
+        };
         Progress {
             asking,
+            ending,
             ..Progress::new(Witness::Files, activity, since)
         }
     }

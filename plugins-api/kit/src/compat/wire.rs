@@ -4,9 +4,10 @@
 
 use jiff::Timestamp;
 use plugins_api::{
-    Activity, AgentId, ContextUse, Folder, Kind, ModelUsage, Session, Surface, Tokens, Verdict,
+    Activity, AgentId, Attention, ContextUse, Failure, Folder, Kind, ModelUsage, Session, Surface,
+    Tokens, Verdict,
 };
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// Set for `sessions` by a machine that sends its folder rules on standard input, and wants each row's verdict.
 pub const RULES_ON_STDIN: &str = "CODEX_PRESENCE_RULES_ON_STDIN";
@@ -38,7 +39,12 @@ pub struct More {
     pub transcript_path: Option<String>,
     pub host: Option<String>,
 
+    /// Only for a wait within a turn: version 2.0 takes any other for a question.
     pub needs_you: Option<bool>,
+    #[serde(deserialize_with = "known_attention")]
+    pub attention: Option<Attention>,
+    pub failure: Option<Failure>,
+    pub tmux: Option<String>,
     pub activity: Option<Activity>,
     pub activity_since: Option<Timestamp>,
     pub folder: Option<Folder>,
@@ -52,6 +58,11 @@ pub struct More {
     pub models: Option<Vec<ModelUsage>>,
     pub context: Option<ContextUse>,
     pub verdict: Option<Verdict>,
+}
+
+/// A kind that only a newer host knows must not cost the row.
+fn known_attention<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Attention>, D::Error> {
+    Ok(serde_json::from_value(Deserialize::deserialize(input)?).ok())
 }
 
 const CLAUDE: AgentId = AgentId::new("claude");
@@ -95,7 +106,6 @@ impl More {
     fn details(session: &Session) -> Self {
         Self {
             activity: Some(session.activity.clone()),
-            activity_since: whole_seconds(session.since),
             folder: session.folder.clone(),
             model: session.model.clone(),
             effort: session.effort.clone(),
@@ -145,7 +155,12 @@ impl Row {
                 last_activity_at: whole_seconds(session.last_activity),
                 transcript_path: session.transcript.clone().filter(|_| parts.titles),
                 host: Some(session.host.as_deref().unwrap_or(own_host).into()),
-                needs_you: Some(session.needs_you),
+                needs_you: Some(session.attention.is_some_and(Attention::is_request)),
+                attention: session.attention,
+                failure: session.failure,
+                tmux: session.tmux.clone(),
+                activity_since: whole_seconds(session.since)
+                    .filter(|_| parts.details || session.attention.is_some()),
                 verdict: parts.verdict.then(|| session.verdict.clone()),
                 ..details.unwrap_or_default()
             },
@@ -177,10 +192,10 @@ impl Row {
 
     /// A peer without details says only whether the agent is busy.
     pub fn activity(&self) -> Activity {
-        let coarse = if self.state == "active" {
-            Kind::Thinking
-        } else {
-            Kind::Waiting
+        let coarse = match self.more.attention {
+            Some(Attention::Approval) => Kind::Approval,
+            _ if self.state == "active" => Kind::Thinking,
+            _ => Kind::Waiting,
         };
         self.more.activity.clone().unwrap_or_else(|| coarse.into())
     }
