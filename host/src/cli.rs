@@ -11,8 +11,8 @@ use kit::system::{print, runtime};
 use plugins_api::{Context, Decision, PROGRAM, Task};
 
 use crate::commands::{
-    Format, actions, approvals, config, doctor, hooks, prices, publishing, service, sessions,
-    status, usage,
+    Format, actions, approvals, config, doctor, focus, hooks, prices, publishing, service,
+    sessions, status, usage,
 };
 use crate::{fetched_prices, registry, run, verbose};
 
@@ -41,6 +41,8 @@ enum Command {
     Status(status::Options),
     /// List live agents, or bring one to the front
     Sessions(sessions::Options),
+    /// Go to the session that has waited for you longest
+    Next,
     /// Show what was spent, by day, project, model or more
     Usage(usage::Options),
     /// Show the prices in use, or fetch newer ones
@@ -92,14 +94,14 @@ enum Command {
     },
     /// Add a message to a running Codex turn
     Steer {
-        /// The session's id, or a unique start of it
+        /// Any unique part of the session's id, title or project
         session: String,
         #[arg(allow_hyphen_values = true)]
         text: String,
     },
     /// Stop a running Codex turn
     Interrupt {
-        /// The session's id, or a unique start of it
+        /// Any unique part of the session's id, title or project
         session: String,
     },
     /// Print a completion script for a shell
@@ -175,6 +177,7 @@ async fn dispatch(cli: Cli, context: Context) -> Result<ExitCode> {
         Some(Command::Codex { .. }) => anyhow::bail!("`codex` must be the first argument"),
         Some(Command::Status(options)) => status::run(context, options).await?,
         Some(Command::Sessions(options)) => return sessions::run(context, options).await,
+        Some(Command::Next) => return focus::next(context).await,
         Some(Command::Usage(options)) => usage::run(context, options).await?,
         Some(Command::Prices(options)) => prices::run(context, options).await?,
         Some(Command::Doctor(format)) => return doctor::run(context, format).await,

@@ -6,6 +6,7 @@ mod bar;
 pub mod config;
 pub mod doctor;
 pub mod editing;
+pub mod focus;
 pub mod hooks;
 mod naming;
 pub mod observer;

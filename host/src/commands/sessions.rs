@@ -11,14 +11,17 @@ use kit::files::MIB;
 use kit::system::print;
 use kit::{label, text, wake};
 use plugins_api::config::word;
-use plugins_api::{Action, Context, Depth, Liveness, Session, Snapshot, variable};
+use plugins_api::{Context, Depth, Liveness, Session, Snapshot, variable};
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
-use super::CLEAR_SCREEN;
-use super::naming::find_session;
 use super::observer::{Hosts, Observer};
+use super::{CLEAR_SCREEN, focus};
 use crate::supervise::Reading;
+
+const TITLE_COLUMNS: usize = 40;
+/// These are left out while no row has a value.
+const OPTIONAL_COLUMNS: [&str; 3] = ["BRANCH", "TMUX", "TITLE"];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -45,7 +48,7 @@ pub struct Options {
     /// Keep running, and print again on every change and every 10 s
     #[arg(long, global = true)]
     watch: bool,
-    /// Whether the JSON has titles and transcript paths [default: true, except over SSH]
+    /// Whether to give titles and transcript paths [default: true, except in JSON over SSH]
     #[arg(long, global = true, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     titles: Option<bool>,
     #[arg(skip)]
@@ -68,10 +71,10 @@ impl Options {
 enum Command {
     /// List live agents (the default)
     List,
-    /// Bring a session's terminal to the front. Exits 1 for an unknown id, and 2 if it cannot be done
+    /// Bring a session's terminal to the front. Exits 1 for an unknown name, and 2 if it cannot be done
     Focus {
-        /// The session's id, or a unique start of it
-        id: String,
+        /// Any unique part of the session's id, title or project
+        session: String,
     },
 }
 
@@ -90,8 +93,8 @@ pub async fn run(mut context: Context, mut options: Options) -> Result<ExitCode>
     } else {
         Hosts::Local
     };
-    if let Some(Command::Focus { id }) = &options.command {
-        return focus(context, id, hosts).await;
+    if let Some(Command::Focus { session }) = &options.command {
+        return focus::by_name(context, session, hosts).await;
     }
     if options.watch {
         return watch(
@@ -143,35 +146,13 @@ async fn watch(mut observer: Observer, options: &Options) -> Result<ExitCode> {
     }
 }
 
-async fn focus(context: Context, id: &str, hosts: Hosts) -> Result<ExitCode> {
-    let mut observer = Observer::open(context.clone(), hosts, Reading::Once).await?;
-    // Over SSH we are somebody's remote host, and never go on to a further one.
-    let may_go_further = hosts == Hosts::Local && variable("SSH_CONNECTION").is_none();
-    if may_go_further && find_session(&observer.snapshot, id).is_err() {
-        observer = Observer::open(context, Hosts::All, Reading::Once).await?;
-    }
-    let outcome = match find_session(&observer.snapshot, id) {
-        Ok(session) => Ok(observer.act(Action::focus(session)).await),
-        Err(unknown) => Err(unknown),
-    };
-    observer.close().await;
-    match outcome? {
-        Ok(done) => print(done)?,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            return Ok(ExitCode::from(2));
-        }
-    }
-    Ok(ExitCode::SUCCESS)
-}
-
 fn render(snapshot: &Snapshot, options: &Options) -> String {
     let protocol = options.protocol();
     let parts = Parts {
         protocol: protocol.unwrap_or(Protocol::V2),
         titles: options
             .titles
-            .unwrap_or_else(|| variable("SSH_CONNECTION").is_none()),
+            .unwrap_or_else(|| protocol.is_none() || variable("SSH_CONNECTION").is_none()),
         details: options.details,
         verdict: options.peer_sent_rules,
     };
@@ -203,6 +184,7 @@ fn render(snapshot: &Snapshot, options: &Options) -> String {
     if sessions.is_empty() {
         return "No agent sessions.".into();
     }
+    sessions.sort_by_key(|session| session.inbox_order());
     table(
         sessions
             .iter()
@@ -217,25 +199,21 @@ fn cells(session: &Session, row: Row, options: &Options) -> Vec<(&'static str, O
         .last_activity
         .or(session.started_at)
         .map(|at| label::age(at, Timestamp::now()));
+    let title = row.more.session_name;
     let mut cells = vec![
-        (
-            "STATE",
-            Some(if session.needs_you {
-                "waiting".into()
-            } else {
-                row.state
-            }),
-        ),
+        ("STATE", Some(session.doing())),
         ("PROVIDER", Some(row.provider.to_string())),
         ("DIALECT", row.more.dialect.as_ref().map(word)),
         ("SOURCE", row.more.source),
         ("PROJECT", session.project.clone()),
+        ("BRANCH", session.branch.clone()),
+        ("TMUX", session.tmux.clone()),
+        ("TITLE", title.map(|title| text::fit(&title, TITLE_COLUMNS))),
         ("ACTIVITY", age),
     ];
     if options.details {
         let context_left = session.context.and_then(|context| context.left_percent);
         cells.extend([
-            ("DOING", Some(session.doing())),
             ("MODEL", label::model(session)),
             (
                 "TOKENS",
@@ -253,7 +231,14 @@ fn cells(session: &Session, row: Row, options: &Options) -> Vec<(&'static str, O
 }
 
 /// Each row has the same titled cells.
-fn table(rows: Vec<Vec<(&str, Option<String>)>>) -> String {
+fn table(mut rows: Vec<Vec<(&str, Option<String>)>>) -> String {
+    for optional in OPTIONAL_COLUMNS {
+        let mut cells = rows.iter().flatten();
+        if !cells.any(|(title, cell)| *title == optional && cell.is_some()) {
+            rows.iter_mut()
+                .for_each(|row| row.retain(|(title, _)| *title != optional));
+        }
+    }
     let titles = rows[0].iter().map(|(title, _)| title.to_string()).collect();
     let body = rows.into_iter().map(|row| {
         row.into_iter()

@@ -176,7 +176,7 @@ fn the_wire_format_is_codexbars() {
         [vec!["codex"], vec!["codex", "pi"]]
     );
     let row = home.json(&["sessions", "list", "--json", "--json-v2", "--pretty"])[1].take();
-    let keys = "cwd dialect host id lastActivityAt needsYou pid projectName provider sessionName source startedAt state transcriptPath";
+    let keys = "activitySince attention cwd dialect host id lastActivityAt needsYou pid projectName provider sessionName source startedAt state transcriptPath";
     assert_eq!(
         row.as_object()
             .unwrap()
@@ -194,9 +194,10 @@ fn the_wire_format_is_codexbars() {
         !row["startedAt"].as_str().unwrap().contains('.')
             && !row["lastActivityAt"].as_str().unwrap().contains('.')
     );
-    assert!(home.ok(&["sessions"]).starts_with(
-        "STATE   PROVIDER  DIALECT  SOURCE  PROJECT  ACTIVITY  ID\nactive  codex     —        cli     shop "
-    ));
+    assert!(
+        home.ok(&["sessions"])
+            .starts_with("STATE     PROVIDER  DIALECT  SOURCE  PROJECT  BRANCH  TITLE")
+    );
 
     let transcript = home
         .path
