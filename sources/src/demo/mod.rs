@@ -12,8 +12,8 @@ use cast::{ACCOUNTS, Play, SAMPLES, SCRIPT, Sample, SampleAccount};
 use jiff::{SignedDuration, Timestamp};
 use plugins_api::{
     AccountClaim, AccountId, Action, ActionKind, AgentId, Claim, Context, ContextUse, Event,
-    Folder, Kind, Ledger, Limits, Liveness, PlanSignal, Reach, RemoteUsage, Report, Response,
-    Scope, Source, SourcePlugin, Surface, Tokens, UsageQuestion, Window,
+    Failure, Folder, Kind, Ledger, Limits, Liveness, PlanSignal, Reach, RemoteUsage, Report,
+    Response, Scope, Source, SourcePlugin, Surface, Tokens, UsageQuestion, Window,
 };
 use tokio::time::{Instant, sleep_until};
 
@@ -69,7 +69,7 @@ impl Demo {
             )),
             Play::AsksPermission => thread.apply(Event::ApprovalAsked(since)),
             Play::AsksQuestion => thread.apply(Event::CallBegan("", Kind::Waiting.into(), since)),
-            Play::HitsLimit => thread.apply(Event::TurnFailed(since)),
+            Play::HitsLimit => thread.apply(Event::TurnFailed(Failure::Limit, since)),
             Play::Finishes => thread.apply(Event::TurnEnded(since)),
             Play::Rests => thread.apply(Event::Doing(Kind::Idle.into(), since)),
         }
