@@ -19,6 +19,16 @@ pub fn config_folder(context: &Context) -> PathBuf {
     }
 }
 
+/// Where `.claude.json` may be: in a config folder, and for the usual one also beside it.
+pub fn global_config_places(config_folder: &Path, home: &Path) -> Vec<PathBuf> {
+    const NAME: &str = ".claude.json";
+    let mut places = vec![config_folder.join(NAME)];
+    if config_folder == usual_config_folder(home) {
+        places.push(home.join(NAME));
+    }
+    places
+}
+
 /// A file name that stands for `path`, whichever way that is reached.
 pub fn name_for(path: &Path) -> String {
     let real = dunce::canonicalize(path).unwrap_or_else(|_| path.into());

@@ -140,7 +140,10 @@ impl Agent for Claude {
         }
         let has_no_file = |process: &&AgentProcess| !self.state_files.knows(process.pid);
         let without_file: Vec<_> = processes.iter().filter(has_no_file).collect();
-        sessions.extend(self.trust_questions.find(&without_file, &self.roots));
+        sessions.extend(
+            self.trust_questions
+                .find(&without_file, &self.roots, &self.context.home),
+        );
         sessions
     }
 

@@ -8,6 +8,8 @@ use kit::files::{self, MIB};
 use plugins_api::{AgentProcess, LiveSession, LiveState, Phase};
 use serde::Deserialize;
 
+use super::folders::global_config_places;
+
 /// A process that asks nothing has written its live-state file by this age.
 const START_UP: SignedDuration = SignedDuration::from_secs(5);
 
@@ -25,11 +27,8 @@ struct Project {
 }
 
 impl Config {
-    /// The usual folder has its file beside it, and any other inside.
-    fn read(root: &Path) -> Option<Self> {
-        let read = |path: PathBuf| files::read(&path, 64 * MIB).ok();
-        let beside = || read(root.with_extension("json")).filter(|_| root.ends_with(".claude"));
-        serde_json::from_slice(&read(root.join(".claude.json")).or_else(beside)?).ok()
+    fn read(path: &Path) -> Option<Self> {
+        serde_json::from_slice(&files::read(path, 64 * MIB).ok()?).ok()
     }
 
     fn trusts(&self, folder: &Path) -> bool {
@@ -52,6 +51,7 @@ impl TrustQuestions {
         &mut self,
         without_file: &[&AgentProcess],
         roots: &BTreeSet<PathBuf>,
+        home: &Path,
     ) -> Vec<LiveSession> {
         let before = std::mem::take(&mut self.ruled_out);
         let has_started =
@@ -59,7 +59,10 @@ impl TrustQuestions {
         let mut asking = Vec::new();
         for process in without_file.iter().filter(|process| has_started(process)) {
             let is_candidate = !before.contains(&process.pid);
-            match is_candidate.then(|| question(process, roots)).flatten() {
+            match is_candidate
+                .then(|| question(process, roots, home))
+                .flatten()
+            {
                 Some(session) => asking.push(session),
                 None => _ = self.ruled_out.insert(process.pid),
             }
@@ -68,21 +71,24 @@ impl TrustQuestions {
     }
 }
 
-fn question(process: &AgentProcess, roots: &BTreeSet<PathBuf>) -> Option<LiveSession> {
+fn question(process: &AgentProcess, roots: &BTreeSet<PathBuf>, home: &Path) -> Option<LiveSession> {
     process.tty.as_ref()?;
     // A process in a container has its folder, and its files, elsewhere.
     let folder = process.folder.as_ref().filter(|folder| folder.is_dir())?;
-    let configs: Vec<_> = roots
-        .iter()
-        .filter_map(|root| Some((root, Config::read(root)?)))
-        .collect();
-    if configs.iter().any(|(_, config)| config.trusts(folder)) {
-        return None;
+    let mut untrusting = None;
+    for root in roots {
+        let places = global_config_places(root, home);
+        for config in places.iter().filter_map(|path| Config::read(path)) {
+            if config.trusts(folder) {
+                return None;
+            }
+            untrusting.get_or_insert(root);
+        }
     }
     Some(LiveSession {
         pid: process.pid,
         id: format!("pid:{}", process.pid),
-        home: configs.first()?.0.clone(),
+        home: untrusting?.clone(),
         state: Some(LiveState {
             phase: Phase::Question,
             since: process.started_at,

@@ -13,10 +13,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::login::{Fields, Login};
-use crate::agents::claude::folders::usual_config_folder;
+use crate::agents::claude::folders::global_config_places;
 use crate::engine::listing::modified_at;
 
-const NAME: &str = ".claude.json";
 /// A changed file is read again only after this long, for each whole MiB of it.
 const REST_PER_MIB: Duration = Duration::from_secs(10);
 /// Claude Code indents by two spaces, so this comes before each top-level key and nowhere else.
@@ -33,12 +32,8 @@ pub struct GlobalConfig {
 
 impl GlobalConfig {
     pub fn new(config_folder: &Path, home: &Path) -> Self {
-        let mut places = vec![config_folder.join(NAME)];
-        if config_folder == usual_config_folder(home) {
-            places.push(home.join(NAME));
-        }
         Self {
-            places,
+            places: global_config_places(config_folder, home),
             stamp: None,
             next_look: Instant::now(),
             login: Login::default(),
