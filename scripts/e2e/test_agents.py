@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from harness import HOME, PEERS, Case, Window, ours, run, start_host, status, until
-from peers.mock_models import Models
+from harness import HOME, Case, Window, ours, run, start_host, status, until
 
 SHOP = HOME / "code/shop"
 # How each agent starts with leave to use its tools. The first prompt follows.
@@ -76,9 +75,7 @@ def command_held() -> Iterator[None]:
 class Agents(Case):
     def setUp(self) -> None:
         super().setUp()
-        exported = run("bash", "-c", f". {PEERS / 'agent-home.sh'} && env -0")
-        os.environ.update(line.partition("=")[::2] for line in exported.split("\0") if line)
-        self.models = Models()
+        self.script_agents()
 
     def await_rest(self, *totals: int) -> list[Any]:
         """Both are awaited at once, because Claude Code says that it is idle before it has written its last reply."""

@@ -130,7 +130,7 @@ class Daemon(Case):
         run("codex", "app-server", "daemon", "start")
         await_kinds("waiting")
         self.assertEqual(subprocess.run([BINARY, "approve", request["id"]], capture_output=True).returncode, 1)
-        self.assertEqual((ours("approvals", "--json"), (HOME / "never").exists()), ([], False))
+        self.assertEqual((requests(), (HOME / "never").exists()), ([], False))
 
     def test_two_terminals_in_one_folder_are_told_apart(self) -> None:
         self.begin([DONE, DONE])
