@@ -61,7 +61,7 @@ pub fn find_session<'a>(snapshot: &'a Snapshot, name: &str) -> Result<&'a Sessio
             "no session has \"{shown}\" in its id, title or project: see `{PROGRAM} sessions`"
         ),
         ref several => {
-            let line = |session: &&Session| format!("\n  {}  {}", session.id, describe(session));
+            let line = |session: &&Session| format!("\n{}  {}", session.id, describe(session));
             let lines: String = several.iter().map(line).collect();
             bail!(
                 "\"{shown}\" could be any of {} sessions:{lines}",
