@@ -61,7 +61,7 @@ fn program_name(command: &str) -> Option<&str> {
 
 /// The program that a handler of ours runs.
 pub fn program(handler: &Handler<'_>) -> Option<String> {
-    let command = Some(handler.command()).filter(|_| is_ours(handler.value))?;
+    let command = is_ours(handler.value).then_some(handler.command())?;
     match command.strip_prefix(WINDOWS_CALL) {
         Some(rest) => rest.split('"').nth(1).map(String::from),
         None => shlex::Shlex::new(command).next(),
