@@ -113,7 +113,7 @@ fn watching_goes_on_while_instances_come_and_go() {
     shows("bar: Running make | not reachable");
     drop(running);
     rollout.finish();
-    shows("bar: Idle | not publishing");
+    shows("bar: Done | not publishing");
 }
 
 #[test]
