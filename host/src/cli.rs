@@ -11,8 +11,8 @@ use kit::system::{print, runtime};
 use plugins_api::{Context, Decision, PROGRAM, Task};
 
 use crate::commands::{
-    Format, actions, approvals, config, doctor, focus, hooks, prices, publishing, service,
-    sessions, status, usage,
+    Format, actions, approvals, config, doctor, focus, hooks, notify_test, prices, publishing,
+    service, sessions, status, usage,
 };
 use crate::{fetched_prices, registry, run, verbose};
 
@@ -49,6 +49,8 @@ enum Command {
     Prices(prices::Options),
     /// Run every plugin's checks, each with its fix
     Doctor(Format),
+    /// Send a test alert to the desktop, ntfy, the webhook and the command, where set up
+    NotifyTest,
     /// Stop publishing
     Pause,
     /// Publish again
@@ -181,6 +183,7 @@ async fn dispatch(cli: Cli, context: Context) -> Result<ExitCode> {
         Some(Command::Usage(options)) => usage::run(context, options).await?,
         Some(Command::Prices(options)) => prices::run(context, options).await?,
         Some(Command::Doctor(format)) => return doctor::run(context, format).await,
+        Some(Command::NotifyTest) => return notify_test::run(context).await,
         Some(Command::Pause) => publishing::pause(&context).await?,
         Some(Command::Resume) => publishing::resume(&context).await?,
         Some(Command::Hide(options)) => publishing::hide(&context, options).await?,

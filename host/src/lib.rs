@@ -1,6 +1,7 @@
 //! The plugin host: it supervises sources and sinks, resolves what the first report into what the second show,
 //! and runs the command line. It names no plugin.
 
+mod alerts;
 mod cli;
 mod commands;
 mod compat;

@@ -1,6 +1,7 @@
 //! The contract of a sink. Privacy is the type parameter: a public sink is handed [`Public`] and nothing else.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -10,7 +11,9 @@ use serde_json::Value;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::config::{Config, Edit, extract};
-use crate::{Action, Check, Context, Delivery, Info, PublicView, Section, SessionKey, Snapshot};
+use crate::{
+    Action, Alert, Check, Context, Delivery, Info, PublicView, Section, SessionKey, Snapshot,
+};
 
 /// Something that shows sessions.
 ///
@@ -24,6 +27,42 @@ pub trait Sink<Port> {
     async fn check(&mut self) -> Vec<Check> {
         Vec::new()
     }
+}
+
+/// Something that delivers alerts.
+///
+/// The host decides what is sent and when, remembers what was, and retries. It makes one call at a time, on the sink's
+/// own thread, and drops a call that is under way at exit.
+#[async_trait(?Send)]
+pub trait AlertSink {
+    /// Makes one attempt, which has a time limit.
+    async fn send(&self, alert: &Alert) -> Result<(), Undelivered>;
+
+    /// Takes back an alert that was sent and no longer stands, where the service can.
+    async fn clear(&self, _id: &str) -> Result<(), Undelivered> {
+        Ok(())
+    }
+
+    /// A row for `doctor`. It sends no alert.
+    async fn check(&self) -> Check;
+}
+
+#[derive(Debug)]
+pub struct Undelivered {
+    /// It is logged and stored, so it holds no address or token.
+    pub reason: String,
+    pub retry: Retry,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Retry {
+    Soon,
+    /// The service wants nothing for this long.
+    After(Duration),
+    /// This alert is given up, and the next one is tried.
+    No,
+    /// Nothing more may be sent with these settings.
+    Never,
 }
 
 /// The newest view. A slow sink skips some views and delays nobody.
@@ -154,12 +193,24 @@ pub enum Mode {
 
 pub type CreatePublic = fn(&PublicSettings) -> Result<Box<dyn Sink<Public>>>;
 pub type CreateLocal = fn(&Context) -> Result<Box<dyn Sink<Local>>>;
+pub type CreateDesktop = fn() -> Box<dyn AlertSink>;
+/// Gives `None` until the sink is set up.
+pub type CreateAway = fn(&PublicSettings) -> Result<Option<Box<dyn AlertSink>>>;
 
 /// Constructors validate, and never connect.
 #[derive(Clone, Copy)]
 pub enum Audience {
     Public(CreatePublic),
     Local(CreateLocal),
+    Alerts(Recipient),
+}
+
+#[derive(Clone, Copy)]
+pub enum Recipient {
+    /// Gets each alert at once, in the words of the user's own screen, while `notifications.enabled` is on.
+    Desktop(CreateDesktop),
+    /// Public. Gets an alert that still stands after `notifications.away_seconds`.
+    Away(CreateAway),
 }
 
 /// Registers a sink: `inventory::submit! { SinkPlugin::new(…) }`.
@@ -179,19 +230,19 @@ impl SinkPlugin {
 
     /// A sink whose output other people may see.
     pub const fn new(name: &'static str, about: &'static str, create: CreatePublic) -> Self {
-        Self {
-            info: Info {
-                name,
-                about,
-                section: None,
-            },
-            modes: Self::REAL_MODES,
-            audience: Audience::Public(create),
-        }
+        Self::of(name, about, Audience::Public(create))
     }
 
     /// A sink whose output stays on this machine, with this user.
     pub const fn local(name: &'static str, about: &'static str, create: CreateLocal) -> Self {
+        Self::of(name, about, Audience::Local(create))
+    }
+
+    pub const fn alerts(name: &'static str, about: &'static str, recipient: Recipient) -> Self {
+        Self::of(name, about, Audience::Alerts(recipient))
+    }
+
+    const fn of(name: &'static str, about: &'static str, audience: Audience) -> Self {
         Self {
             info: Info {
                 name,
@@ -199,7 +250,7 @@ impl SinkPlugin {
                 section: None,
             },
             modes: Self::REAL_MODES,
-            audience: Audience::Local(create),
+            audience,
         }
     }
 

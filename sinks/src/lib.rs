@@ -3,6 +3,10 @@
 mod control;
 mod dashboard;
 mod discord;
+mod endpoint;
 mod log;
 mod metrics;
 mod notifications;
+mod ntfy;
+mod run;
+mod webhook;

@@ -9,13 +9,14 @@ use serde_json::{Value, json};
 
 use super::editing::{edit, print_remarks};
 use crate::settings::edit::steps;
+use crate::settings::secrets::masked;
 use crate::settings::{Settings, reference};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Print where the config file is, or would be
     Path,
-    /// Print the settings in force, defaults included
+    /// Print the settings in force, defaults included and secrets masked
     Show,
     /// Print the config's JSON schema
     Schema,
@@ -49,9 +50,12 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             other => print(format!("{other:#}"))?,
         },
         Command::Set { key, value } => {
-            let value = typed(&key, &value)?;
+            let schema = reference::schema();
+            let setting =
+                reference::find(&schema, &steps(&key)).with_context(|| not_a_setting(&key))?;
+            let value = typed(setting, &value);
             let remarks = edit(context, Edit::set(&key, value.clone())).await?;
-            print(format!("{key} = {value}"))?;
+            print(format!("{key} = {}", masked(setting, &value)))?;
             print_remarks(&remarks)?;
         }
         Command::Unset { key } => {
@@ -69,7 +73,7 @@ fn in_force(context: &Context) -> Result<Value> {
     for problem in settings.problems(context) {
         eprintln!("warning: {}", text::line(&problem.message));
     }
-    Ok(json!(settings.config))
+    Ok(masked(&reference::schema(), &json!(settings.config)))
 }
 
 fn value_at<'a>(root: &'a Value, key: &str) -> Option<&'a Value> {
@@ -101,18 +105,15 @@ fn not_a_setting(key: &str) -> String {
 }
 
 /// Reads a value as the kind that its setting has, so that text needs no quotes.
-fn typed(key: &str, value: &str) -> Result<Value> {
-    let schema = reference::schema();
-    let setting = reference::find(&schema, &steps(key));
-    let setting = setting.with_context(|| not_a_setting(key))?;
+fn typed(setting: &Value, value: &str) -> Value {
     let is = |kind: &str| setting["type"] == kind || setting["type"][0] == kind;
     let parsed = jsonc_parser::parse_to_serde_value::<Value>(value, &Default::default());
-    Ok(match parsed {
+    match parsed {
         Ok(Value::String(quoted)) if value.starts_with('"') => quoted.into(),
         Ok(parsed) if !value.trim().is_empty() && (!is("string") || parsed.is_null()) => parsed,
         Err(_) if is("array") && !value.contains(['[', '{']) => {
             value.split(',').map(str::trim).collect()
         }
         _ => value.into(),
-    })
+    }
 }

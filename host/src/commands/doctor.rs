@@ -10,13 +10,14 @@ use kit::compat::CodexProgram;
 use kit::label;
 use kit::system::print;
 use plugins_api::{
-    Audience, Check, Context, Delivery, Level, PROGRAM, Problem, PublicSettings, Reach, SinkPlugin,
-    Snapshot,
+    Audience, Check, Context, Delivery, Level, PROGRAM, Problem, PublicSettings, Reach, Recipient,
+    SinkPlugin, Snapshot,
 };
 use serde_json::{Value, json};
 
 use super::observer::{DEADLINE, running_snapshot};
 use super::{Format, paint, print_styled};
+use crate::alerts::{Channel, LastFailure};
 use crate::hub::Hub;
 use crate::resolve::problem;
 use crate::settings::{Settings, reference};
@@ -110,8 +111,8 @@ fn plugin_list() -> Vec<Value> {
         .map(|plugin| json!({"name": plugin.info.name, "kind": "source"}));
     let sinks = registry::sinks().into_iter().map(|plugin| {
         let kind = match plugin.audience {
-            Audience::Public(_) => "public sink",
-            Audience::Local(_) => "local sink",
+            Audience::Public(_) | Audience::Alerts(Recipient::Away(_)) => "public sink",
+            Audience::Local(_) | Audience::Alerts(Recipient::Desktop(_)) => "local sink",
         };
         json!({"name": plugin.info.name, "kind": kind})
     });
@@ -204,6 +205,23 @@ fn check_instance(running: Option<&Snapshot>) -> Vec<Check> {
         .collect()
 }
 
+async fn check_alerts(channel: Channel, context: &Context) -> Result<Vec<Check>> {
+    let Some(sink) = channel.sink(&context.config())? else {
+        return Ok(match channel.recipient {
+            Recipient::Desktop(_) => vec![Check::info(
+                "off; `config set notifications.enabled true` turns them on",
+            )],
+            Recipient::Away(_) => Vec::new(),
+        });
+    };
+    let mut checks = vec![sink.check().await];
+    if let Some(failure) = LastFailure::of(context, channel.name).check() {
+        checks.retain(Check::failed);
+        checks.push(failure);
+    }
+    Ok(checks)
+}
+
 /// Begins at once, on a thread of its own.
 fn check_sink(
     plugin: &'static SinkPlugin,
@@ -218,6 +236,9 @@ fn check_sink(
                     .await
             }
             Audience::Local(create) => create(&context)?.check().await,
+            Audience::Alerts(recipient) => {
+                check_alerts(Channel { name, recipient }, &context).await?
+            }
         })
     });
     async move {

@@ -9,6 +9,7 @@ pub mod editing;
 pub mod focus;
 pub mod hooks;
 mod naming;
+pub mod notify_test;
 pub mod observer;
 pub mod prices;
 pub mod publishing;

@@ -23,6 +23,7 @@ use seen::MarksFile;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep_until};
 
+use crate::alerts::{Alerts, Channel};
 use crate::compat::plan_cache;
 use crate::resolve::{Memory, problem, resolve};
 use crate::ruled_sessions::RuledSessions;
@@ -68,6 +69,7 @@ pub struct Hub {
     memory: Memory,
     /// `None` in the demo.
     marks_file: Option<MarksFile>,
+    alerts: Alerts,
     usage: Background,
     cached_plan: Option<String>,
     started: Instant,
@@ -90,6 +92,7 @@ impl Hub {
             keeper: None,
             memory: Memory::default(),
             marks_file: None,
+            alerts: Alerts::default(),
             usage: Background::new(Timestamp::now()),
             cached_plan: None,
             context,
@@ -186,8 +189,8 @@ impl Hub {
         let config = &self.settings.config;
         for plugin in registry::sinks() {
             let name = plugin.info.name;
-            let is_wanted =
-                self.mode.is_some_and(|mode| plugin.modes.contains(&mode)) && config.enables(name);
+            let is_wanted = self.mode.is_some_and(|mode| plugin.modes.contains(&mode))
+                && sinks::is_on(plugin, config);
             let is_public = matches!(plugin.audience, Audience::Public(_));
             let recipe = is_wanted.then(|| Recipe {
                 section: config.raw_section(name),
@@ -202,6 +205,10 @@ impl Hub {
                         self.views.subscribe(),
                         report,
                     ),
+                    Audience::Alerts(recipient) => {
+                        self.alerts
+                            .spawn(Channel { name, recipient }, &self.context, report)
+                    }
                     Audience::Local(create) => {
                         let (snapshots, commands) =
                             (self.snapshots.subscribe(), self.commands.clone());
@@ -327,9 +334,16 @@ impl Hub {
             }
         }
 
+        let next_alert = self
+            .alerts
+            .look(&mut snapshot, &self.settings, &self.context, now);
+
         // The tick caps the sleep, so that a laptop that was suspended catches up.
         let next_change = resolved
             .next
+            .into_iter()
+            .chain(next_alert)
+            .min()
             .map(|next| Instant::now() + next.duration_since(now).unsigned_abs().min(TICK));
         let deadlines = next_change
             .into_iter()

@@ -2,13 +2,23 @@
 
 use std::sync::Arc;
 
+use plugins_api::config::Config;
 use plugins_api::{
-    Context, CreateLocal, CreatePublic, Feed, Local, Order, Public, PublicSettings, PublicView,
-    Snapshot, Stamp,
+    Audience, Context, CreateLocal, CreatePublic, Feed, Local, Order, Public, PublicSettings,
+    PublicView, SinkPlugin, Snapshot, Stamp,
 };
 use tokio::sync::{mpsc, watch};
 
+use crate::alerts::Channel;
 use crate::supervise::{News, Reporter, Worker};
+
+/// An alert sink has no thread until it is set up.
+pub fn is_on(plugin: &SinkPlugin, config: &Config) -> bool {
+    match plugin.audience {
+        Audience::Alerts(_) => Channel::of(plugin, config).is_some(),
+        _ => config.enables(plugin.info.name),
+    }
+}
 
 pub fn spawn_public(
     name: &'static str,

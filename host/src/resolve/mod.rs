@@ -2,15 +2,15 @@
 
 mod accounts;
 mod card;
-mod clock;
+pub mod clock;
 mod exposure;
 mod leader;
 mod merge;
 mod pairing;
 pub mod project;
-mod public_fields;
+pub mod public_fields;
 mod session;
-mod words;
+pub mod words;
 
 use std::sync::Arc;
 

@@ -131,7 +131,7 @@ fn public_session(session: &Session, settings: &Settings) -> Session {
     }
 }
 
-fn project(session: &Session, settings: &Settings) -> Option<String> {
+pub fn project(session: &Session, settings: &Settings) -> Option<String> {
     let is_home = |folder| project::is_named_after_a_home(folder, &settings.homes);
     match &session.exposure {
         _ if !settings.config.privacy.show_project_name => Some("private project".into()),

@@ -8,6 +8,7 @@ mod layout;
 mod privacy;
 pub mod reference;
 mod rule_edits;
+pub mod secrets;
 
 use std::sync::Arc;
 

@@ -4,6 +4,7 @@
 mod agent_suite;
 #[cfg(target_os = "linux")]
 mod agents;
+mod alerts;
 mod attention;
 #[cfg(unix)]
 mod claude_install;

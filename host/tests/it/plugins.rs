@@ -12,7 +12,7 @@ fn the_binary_has_every_plugin() {
         .map(|plugin| plugin["name"].as_str().unwrap())
         .collect();
     let expected = "agents claude-requests daemon demo global-state hooks native ssh windows wsl \
-        control dashboard discord-cli discord-desktop log metrics-json metrics-markdown notifications";
+        control dashboard discord-cli discord-desktop log metrics-json metrics-markdown notifications ntfy run webhook";
     assert_eq!(names.join(" "), expected);
 }
 

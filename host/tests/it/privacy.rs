@@ -48,10 +48,10 @@ fn no_public_sink_gets_a_secret_and_privacy_mode_leaves_two_lines() {
             home.configure(json!({"plugins": {"card-file": {"path": overlay}}}));
             let doctor: Value = serde_json::from_str(&home.run(&["doctor", "--json"]).out).unwrap();
             let public = doctor["plugins"].as_array().unwrap().iter().filter(|plugin| plugin["kind"] == "public sink");
-            // A new public sink fails here until its output is checked below.
+            // A new public sink fails here until its output is checked, below or in the next test.
             assert_eq!(
                 public.map(|plugin| &plugin["name"]).collect::<Vec<_>>(),
-                ["card-file", "discord-cli", "discord-desktop"]
+                ["card-file", "discord-cli", "discord-desktop", "ntfy", "run", "webhook"]
             );
 
             let discord = Discord::new(&home);
@@ -90,6 +90,52 @@ fn no_public_sink_gets_a_secret_and_privacy_mode_leaves_two_lines() {
         })
     });
     runs.into_iter().for_each(|run| run.join().unwrap());
+}
+
+#[cfg(unix)]
+#[test]
+fn no_alert_sink_gets_a_secret_and_a_hidden_project_alerts_unnamed() {
+    let (home, ntfy, webhook) = (Home::new(), Server::new(), Server::new());
+    let command = home.script("note", r#"cat >> "$HOME/noted""#);
+    home.configure(json!({
+        "notifications": {"away_seconds": 0},
+        "privacy": {"projects": [{"path": "~/CANARY/CANARY-client", "mode": "hide"}]},
+        "plugins": {
+            "ntfy": {"url": format!("{}/topic", ntfy.url)},
+            "webhook": {"url": webhook.url},
+            "run": {"command": [command]},
+        },
+    }));
+    let _running = home.start(&[]);
+    let mut secrets = vec!["CANARY".into(), home.path.display().to_string()];
+    for (index, (folder, body)) in [
+        ("CANARY/shop", "shop: Needs approval"),
+        ("CANARY/CANARY-client", "Needs approval"),
+        ("Codex/2027-01-02/CANARY", "a chat: Needs approval"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let folder = home.path.join(folder);
+        fs::create_dir_all(&folder).unwrap();
+        let git = json!({"branch": "CANARY", "repository_url": "https://example.com/CANARY"});
+        let mut rollout = Rollout::with(&home.codex, 0, json!({"cwd": folder, "git": git}));
+        let title = json!({"id": rollout.id, "thread_name": "CANARY", "updated_at": ago(0)});
+        write(home.codex.join("session_index.jsonl"), format!("{title}\n"));
+        canaries(&mut rollout, |_| ());
+        home.await_status("/sessions/0/id", rollout.id.clone());
+        secrets.push(rollout.ask_approval(&home).id.clone());
+
+        assert_eq!(webhook.await_count(index + 1)[index].json["body"], body);
+        assert_eq!(ntfy.await_count(index + 1)[index].json["message"], body);
+    }
+    let noted = || fs::read_to_string(home.path.join("noted")).unwrap_or_default();
+    let noted = eventually(noted, |noted| noted.lines().count() == 3);
+    let public = format!("{noted}{:?}{:?}", ntfy.received(), webhook.received());
+    assert!(
+        secrets.iter().all(|secret| !public.contains(secret)),
+        "{public}"
+    );
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod display;
 mod edit;
 mod privacy;
+mod secret;
 
 use std::collections::BTreeMap;
 
@@ -10,9 +11,11 @@ use anyhow::{Result, anyhow};
 pub use display::*;
 pub use edit::*;
 use figment::Figment;
+use figment::error::{Actual, Kind};
 use figment::providers::Serialized;
 pub use privacy::*;
 use schemars::JsonSchema;
+pub use secret::*;
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
@@ -111,8 +114,11 @@ pub fn extract_layers<T: DeserializeOwned>(key: &str, layers: &Figment) -> Resul
             .split_terminator('.')
             .chain(error.path.iter().map(String::as_str))
             .collect();
-        let cause = error
-            .kind
+        let kind = match path.first() {
+            Some(&"plugins") => without_found_text(error.kind.clone()),
+            _ => error.kind.clone(),
+        };
+        let cause = kind
             .to_string()
             .replace("expected a boolean", "expected true or false");
         anyhow!(
@@ -121,6 +127,17 @@ pub fn extract_layers<T: DeserializeOwned>(key: &str, layers: &Figment) -> Resul
             cause.replace("`one of ", "one of ").replace("``", "`")
         )
     })
+}
+
+/// Text in the wrong place may be a secret that was meant for another key.
+fn without_found_text(kind: Kind) -> Kind {
+    match kind {
+        Kind::InvalidType(Actual::Str(_), expected) => {
+            Kind::InvalidType(Actual::Other("text".into()), expected)
+        }
+        Kind::UnknownVariant(_, expected) => Kind::UnknownVariant(MASK.into(), expected),
+        other => other,
+    }
 }
 
 /// A Discord application id: digits, in quotes or not.
@@ -318,7 +335,7 @@ pub fn word(value: &impl Serialize) -> String {
 pub struct Notifications {
     /// Turns desktop notifications on; `n` in the dashboard.
     pub enabled: bool,
-    /// Notify when an agent waits for an approval or an answer.
+    /// Notify when an agent waits for an approval or an answer, or its turn has failed.
     pub needs_you: bool,
     /// Notify when a turn at least this long finishes. 0: never.
     pub long_turn_seconds: u32,
@@ -326,6 +343,8 @@ pub struct Notifications {
     pub limit_left_percent: u8,
     /// Notify when a limit that was that low has reset.
     pub limit_reset: bool,
+    /// ntfy, the webhook and the command get an alert that still stands after this long.
+    pub away_seconds: u32,
 }
 
 impl Default for Notifications {
@@ -336,6 +355,7 @@ impl Default for Notifications {
             long_turn_seconds: 60,
             limit_left_percent: 10,
             limit_reset: true,
+            away_seconds: 60,
         }
     }
 }

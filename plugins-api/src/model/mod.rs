@@ -1,6 +1,7 @@
 //! The normalized types: [`Report`] goes into the host, [`Snapshot`] and [`PublicView`] come out.
 
 mod activity;
+mod alert;
 mod approval;
 mod attention;
 mod card;
@@ -16,6 +17,7 @@ mod usage;
 mod verdict;
 
 pub use activity::*;
+pub use alert::*;
 pub use approval::*;
 pub use attention::*;
 pub use card::*;

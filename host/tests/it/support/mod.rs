@@ -1,4 +1,5 @@
 pub mod discord;
+mod http;
 #[cfg(target_os = "linux")]
 pub mod recording;
 pub mod rollout;
@@ -10,6 +11,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 pub use discord::{Behaviour, Discord};
+pub use http::{Received, Server};
 use jiff::{SignedDuration, Timestamp};
 use kit::files::list;
 pub use rollout::Rollout;

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::{Home, Value, ago, json, merge};
+use super::{Home, Value, ago, finish, fixtures, json, merge, read_json};
 
 pub struct Rollout {
     pub id: String,
@@ -86,6 +86,14 @@ impl Rollout {
             "await tools.exec_command({})",
             json!({"cmd": command})
         ))
+    }
+
+    /// Runs the hook that Codex runs when it asks for an approval.
+    pub fn ask_approval(&mut self, home: &Home) -> &mut Self {
+        let mut payload = read_json(fixtures("hooks/permission-request-bash.json"));
+        payload["session_id"] = self.id.clone().into();
+        finish(&mut home.command(&["hook"]), payload.to_string().as_bytes());
+        self
     }
 
     pub fn edit(&mut self, file: &str) -> &mut Self {

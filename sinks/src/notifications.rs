@@ -1,10 +1,36 @@
-//! Hands a notification to this system's desktop.
+//! Alerts as notifications on this system's desktop.
 
 use anyhow::Result;
-use plugins_api::Check;
+use async_trait::async_trait;
+use plugins_api::{Alert, AlertSink, Check, Recipient, Retry, SinkPlugin, Undelivered};
+
+inventory::submit! {
+    SinkPlugin::alerts(
+        "notifications",
+        "Desktop notifications, once `notifications.enabled` is on",
+        Recipient::Desktop(|| Box::new(Desktop)),
+    )
+}
+
+struct Desktop;
+
+#[async_trait(?Send)]
+impl AlertSink for Desktop {
+    async fn send(&self, alert: &Alert) -> Result<(), Undelivered> {
+        let shown = show(&alert.title, &alert.body).await;
+        shown.map_err(|error| Undelivered {
+            reason: format!("cannot show a notification: {error:#}"),
+            retry: Retry::Soon,
+        })
+    }
+
+    async fn check(&self) -> Check {
+        check_service()
+    }
+}
 
 #[cfg(target_os = "macos")]
-pub async fn show(title: &str, body: &str) -> Result<()> {
+async fn show(title: &str, body: &str) -> Result<()> {
     use kit::program;
 
     // The texts are arguments, never part of the script.
@@ -15,7 +41,7 @@ pub async fn show(title: &str, body: &str) -> Result<()> {
 }
 
 #[cfg(not(target_os = "macos"))]
-pub async fn show(title: &str, body: &str) -> Result<()> {
+async fn show(title: &str, body: &str) -> Result<()> {
     use anyhow::anyhow;
     use kit::text;
     use notify_rust::Notification;
@@ -37,7 +63,7 @@ pub async fn show(title: &str, body: &str) -> Result<()> {
 }
 
 #[cfg(target_os = "linux")]
-pub fn check() -> Check {
+fn check_service() -> Check {
     match notify_rust::get_server_information() {
         Ok(server) => Check::ok(format!("on, through {}", server.name)),
         Err(error) => Check::warning(
@@ -48,6 +74,6 @@ pub fn check() -> Check {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn check() -> Check {
+fn check_service() -> Check {
     Check::ok("on")
 }
