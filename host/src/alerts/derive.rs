@@ -4,12 +4,9 @@ use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
 use plugins_api::config::Notifications;
-use plugins_api::{
-    Account, AlertKind, Attention, Limits, Liveness, Scope, Session, Snapshot, Window,
-};
+use plugins_api::{Account, AlertKind, Attention, Limits, Liveness, Session, Snapshot, Window};
 
 use super::memory::{Cause, LowWindow, Memory, Record, State, Subject, Turn};
-use crate::resolve::words;
 
 /// What happened longer ago than this is no news. A request is news for as long as it waits.
 pub const NEWS: SignedDuration = SignedDuration::from_hours(1);
@@ -18,6 +15,8 @@ const KEPT: SignedDuration = SignedDuration::from_hours(24);
 pub const MOST_REMEMBERED: usize = 1024;
 /// Two sources date one wait up to this far apart.
 const DISAGREEMENT: SignedDuration = SignedDuration::from_secs(2);
+/// A source may date a wait that it finds at our start from then, until the others have reported.
+const STARTING: SignedDuration = SignedDuration::from_secs(5);
 /// Readings from two sessions can disagree by this much without any reset.
 const DISAGREEMENT_PERCENT: u8 = 5;
 /// The hub looks at least this often.
@@ -32,12 +31,14 @@ pub fn derive(
     snapshot: &Snapshot,
     settings: &Notifications,
     memory: &Memory,
+    started_at: Timestamp,
     now: Timestamp,
 ) -> Memory {
     let mut look = Look {
         memory: memory.clone(),
         listed: BTreeSet::new(),
         settings,
+        started_at,
         now,
     };
     look.memory
@@ -62,6 +63,8 @@ struct Look<'a> {
     memory: Memory,
     listed: BTreeSet<Subject>,
     settings: &'a Notifications,
+    /// When this run began.
+    started_at: Timestamp,
     now: Timestamp,
 }
 
@@ -70,6 +73,7 @@ impl Look<'_> {
         let subject = Subject::of_session(session);
         self.listed.insert(subject);
         let long_turn = self.follow_turn(subject, session);
+        self.allow_for_start(subject, session);
         let earlier = self.memory.records.get(&subject);
         let cause = cause(session, long_turn);
         let is_new = |cause: &Cause| !earlier.is_some_and(|record| repeats(record, cause, session));
@@ -83,6 +87,19 @@ impl Look<'_> {
         }
         if let Some(record) = self.memory.records.get_mut(&subject) {
             review(record, session, self.now);
+        }
+    }
+
+    /// A wait that stood when an earlier run stopped, and seems to begin with this run, is the same wait.
+    fn allow_for_start(&mut self, subject: Subject, session: &Session) {
+        let start = self.started_at..self.started_at + STARTING;
+        if let Some(record) = self.memory.records.get_mut(&subject)
+            && let Some(since) = session.since.filter(|since| start.contains(since))
+            && session.attention.is_some_and(Attention::is_request)
+            && record.raised_at < self.started_at
+            && !matches!(record.state, State::Over(_))
+        {
+            record.covers = record.covers.max(since);
         }
     }
 
@@ -258,13 +275,8 @@ fn review(record: &mut Record, session: &Session, now: Timestamp) {
 }
 
 fn low_window(limits: &Limits, window: &Window) -> LowWindow {
-    let model = limits.limit_name.as_deref().and_then(words::model);
-    let name = match model.filter(|_| limits.scope == Scope::Model) {
-        Some(model) => format!("{model} {}", window.name()),
-        None => window.name(),
-    };
     LowWindow {
-        name,
+        name: limits.window_name(window),
         left_percent: window.left_percent,
         resets_at: window.resets_at,
     }

@@ -111,7 +111,7 @@ impl Cause {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LowWindow {
-    /// `5h`, after a model's public name if the window is that model's.
+    /// `5h`, after a model's name if the window is that model's.
     pub name: String,
     pub left_percent: u8,
     pub resets_at: Option<Timestamp>,

@@ -63,8 +63,8 @@ impl Channel {
 }
 
 /// The alerts of the instance that publishes. While no alert sink is on, no file is read or written.
-#[derive(Default)]
 pub struct Alerts {
+    started_at: Timestamp,
     /// `None` before the first look.
     memory: Option<Memory>,
     boards: watch::Sender<Arc<Boards>>,
@@ -111,6 +111,16 @@ impl Surroundings {
 }
 
 impl Alerts {
+    pub fn new(started_at: Timestamp) -> Self {
+        Self {
+            started_at,
+            memory: None,
+            boards: watch::Sender::default(),
+            surroundings: None,
+            last_alert_at: None,
+        }
+    }
+
     /// Hands the sinks what is due, and adds the state of alerts to the snapshot. Gives when to look again.
     pub fn look(
         &mut self,
@@ -163,7 +173,7 @@ impl Alerts {
             None if channels.is_empty() => Memory::default(),
             None => file().read().unwrap_or_default(),
         };
-        let mut memory = derive::derive(snapshot, settings, &earlier, now);
+        let mut memory = derive::derive(snapshot, settings, &earlier, self.started_at, now);
         board::note_channels(&mut memory, channels, settings, now);
         let is_in_use = !channels.is_empty() || !earlier.channels.is_empty();
         if is_in_use && memory != earlier {

@@ -29,6 +29,7 @@ fn time(second: i64) -> Timestamp {
 struct Play {
     settings: Settings,
     channels: Vec<Channel>,
+    started_at: Timestamp,
     stored: String,
     sent: Vec<String>,
     heard: Vec<String>,
@@ -41,6 +42,7 @@ impl Play {
             settings: Settings::defaults(&Context::from_environment().unwrap(), None).unwrap(),
             channels: channels.into(),
             stored: serde_json::to_string(&Memory::default()).unwrap(),
+            started_at: time(0),
             sent: Vec::new(),
             heard: Vec::new(),
             last_board: Board::default(),
@@ -58,6 +60,7 @@ impl Play {
             &snapshot,
             notifications,
             &serde_json::from_str(&self.stored).unwrap(),
+            self.started_at,
             now,
         );
         note_channels(&mut memory, &self.channels, notifications, now);
@@ -114,8 +117,9 @@ impl Play {
                     minutes: 300,
                     left_percent,
                     resets_at: Some(time(100)),
+                    ..Window::default()
                 }],
-                credits: None,
+                ..Limits::default()
             }),
         };
         let accounts = left_percents.iter().enumerate().map(account).collect();
@@ -217,6 +221,15 @@ fn one_wait_stays_one_through_other_sources_gaps_and_clocks() {
         .see(10, began_ahead(10))
         .see(20, asking(18));
     assert_eq!(play.heard.len(), 1);
+}
+
+#[test]
+fn after_a_restart_only_a_wait_that_began_in_between_is_new() {
+    for (since, count) in [(5, 1), (100, 1), (50, 2)] {
+        let mut play = Play::new(&[DESKTOP]);
+        play.see(5, asking(5)).started_at = time(100);
+        assert_eq!(play.see(101, asking(since)).heard.len(), count, "{since}");
+    }
 }
 
 #[test]

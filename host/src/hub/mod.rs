@@ -92,7 +92,7 @@ impl Hub {
             keeper: None,
             memory: Memory::default(),
             marks_file: None,
-            alerts: Alerts::default(),
+            alerts: Alerts::new(Timestamp::now()),
             usage: Background::new(Timestamp::now()),
             cached_plan: None,
             context,

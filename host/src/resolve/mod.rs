@@ -10,7 +10,7 @@ mod pairing;
 pub mod project;
 pub mod public_fields;
 mod session;
-pub mod words;
+mod words;
 
 use std::sync::Arc;
 
