@@ -6,6 +6,7 @@ set -euo pipefail
 source "$(dirname "$0")/tools.sh"
 apt_install iproute2 tmux git ripgrep openssh-server openssh-client xvfb openbox xterm xdotool dbus dunst fonts-dejavu-core systemd
 install_agents
+conda_install ntfy ntfy=2.21.0
 [[ -n ${BINARY:-} ]] || build_release
 cd "$REPOSITORY/scripts/e2e"
 
