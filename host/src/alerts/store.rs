@@ -8,6 +8,9 @@ use plugins_api::{Check, Context, Retry, Undelivered};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+const NOT_DELIVERED: &str = "the last alert was not delivered";
+const GIVEN_UP: &str = "nothing more is sent to this address";
+
 pub struct Stored(PathBuf);
 
 impl Stored {
@@ -75,18 +78,25 @@ impl LastFailure {
         self.read().is_some_and(|failure| failure.is_final)
     }
 
+    /// Whether [`Self::check`] made it.
+    pub fn is_told_by(check: &Check) -> bool {
+        [NOT_DELIVERED, GIVEN_UP]
+            .iter()
+            .any(|start| check.message.starts_with(start))
+    }
+
     pub fn check(&self) -> Option<Check> {
         let Failure {
             reason, is_final, ..
         } = self.read()?;
         Some(if is_final {
             Check::fault(
-                format!("nothing more is sent to this address: {reason}"),
+                format!("{GIVEN_UP}: {reason}"),
                 format!("set a new one in plugins.{}", self.sink),
             )
         } else {
             Check::warning(
-                format!("the last alert was not delivered: {reason}"),
+                format!("{NOT_DELIVERED}: {reason}"),
                 "correct that, then run `notify-test`",
             )
         })

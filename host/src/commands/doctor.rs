@@ -69,7 +69,9 @@ pub async fn run(context: Context, format: Format) -> Result<ExitCode> {
 
 /// Each goes after the last row of its plugin, unless a row says the same.
 fn add_problems(rows: &mut Vec<Problem>, snapshot: &Snapshot) {
-    for problem in &snapshot.problems {
+    // An instance's copy of an alert sink's last failure can be older than the one that we have read.
+    let is_current = |problem: &&Problem| !LastFailure::is_told_by(&problem.check);
+    for problem in snapshot.problems.iter().filter(is_current) {
         if rows
             .iter()
             .all(|row| row.check.message != problem.check.message)
@@ -214,12 +216,10 @@ async fn check_alerts(channel: Channel, context: &Context) -> Result<Vec<Check>>
             Recipient::Away(_) => Vec::new(),
         });
     };
-    let mut checks = vec![sink.check().await];
-    if let Some(failure) = LastFailure::of(context, channel.name).check() {
-        checks.retain(Check::failed);
-        checks.push(failure);
-    }
-    Ok(checks)
+    let present = sink.check().await;
+    let earlier = LastFailure::of(context, channel.name).check();
+    let worse = earlier.filter(|earlier| earlier.level > present.level);
+    Ok(vec![worse.unwrap_or(present)])
 }
 
 /// Begins at once, on a thread of its own.

@@ -300,12 +300,17 @@ fn notify_test_reports_each_sink_and_a_success_ends_the_warning() {
         "test"
     );
 
+    let _running = home.start(&[]);
+    eventually(|| home.log(), |log| log.contains("403"));
     write(home.path.join("works"), "");
     assert_eq!(
         home.ok(&["notify-test"]),
         "ntfy: sent\nrun: sent\nwebhook: sent\n"
     );
-    assert!(doctor(&home, "ntfy").starts_with("ok: "));
+    assert_eq!(
+        doctor(&home, "ntfy"),
+        "ok: on, and its server answers; `notify-test` sends a test"
+    );
 }
 
 #[test]
