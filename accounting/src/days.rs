@@ -73,9 +73,9 @@ impl<'a> Days<'a> {
         let log = self.store.log(id)?;
         let group = (self.is_wanted)(&log).then(|| {
             Arc::new(Group {
-                provider: Some(log.agent).filter(|_| self.query.needs(Key::Agent)),
+                provider: self.query.needs(Key::Agent).then_some(log.agent),
                 project: log.project.filter(|_| self.query.needs(Key::Project)),
-                session: Some(log.session).filter(|_| self.query.needs(Key::Session)),
+                session: self.query.needs(Key::Session).then_some(log.session),
                 ..Group::default()
             })
         });

@@ -27,7 +27,7 @@ pub struct Bill([u64; 2]);
 impl<'a> Outline<'a> {
     /// `None` unless the line's keys are in Claude Code's usual order.
     pub fn of(line: &Line<'a>) -> Option<Self> {
-        let bytes = Some(line.bytes).filter(|_| line.is_whole)?;
+        let bytes = line.is_whole.then_some(line.bytes)?;
         let (before_content, rest) = bytes.split_at(CONTENT.find(bytes)? + CONTENT.needle().len());
         // A tool's input may have the same keys, so the last is the reply's.
         let (content, after_content) = rest.split_at(CONTENT_END.find_iter(rest).last()?);

@@ -153,9 +153,8 @@ fn holders(
         .collect();
     let mut found = HashMap::new();
     // Reading the kernel's table blocks for some 10 ms, so Codex's own processes are asked first.
-    let pids = Some(&mut *table)
-        .filter(|_| !wanted.is_empty())
-        .map(Table::pids)
+    let pids = (!wanted.is_empty())
+        .then(|| table.pids())
         .filter(|pids| pids.len() <= FEW_PROCESSES);
     for pid in pids.into_iter().flatten().rev() {
         if !wanted.is_empty()
