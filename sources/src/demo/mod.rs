@@ -115,6 +115,7 @@ impl Demo {
                 ..Folder::default()
             }),
             title: Some(sample.title.into()),
+            tmux: sample.tmux.map(String::from),
             model: Some(sample.model.into()),
             effort: is_scripted.then(|| "high".into()),
             subagents: if is_scripted { 2 } else { 0 },
