@@ -386,7 +386,7 @@ def dashboard() -> None:
         delays.append((drain(0.05) - start) * 1000)
     assert min(delays) > 0
     show(
-        "key press to redraw, 200 sessions at 160x50",
+        "key to redraw and preview, 200 sessions at 160x50",
         f"{statistics.median(delays):8.1f} ms  {peak_rss_mb(host.pid):18.1f} MB",
     )
     time_command("status", "--format", "{activity}", note="(instance with 200 sessions)")

@@ -13,7 +13,7 @@ pub fn notes(session: &Session, snapshot: &Snapshot) -> Vec<String> {
         .and_then(|account| account.plan.as_ref());
     if let Some(plan) = plan.filter(|plan| is_spark && !plan.id.starts_with("pro")) {
         notes.push(format!(
-            "Telemetry anomaly: Spark is Pro-only, but the plan is {}",
+            "Anomaly: Spark is Pro-only, but the plan is {}",
             plan.label
         ));
     }

@@ -98,11 +98,12 @@ impl Terminal {
                 screen.alternate_screen(),
                 screen.hide_cursor(),
                 screen.bracketed_paste(),
+                screen.mouse_protocol_mode() != vt100::MouseProtocolMode::None,
             )
         };
         eventually(
             || state(self.seen.lock().unwrap().0.screen()),
-            |state| *state == (false, false, false),
+            |state| *state == (false, false, false, false),
         );
         assert_eq!(
             format!("{:?}", self.pair.master.get_termios()),
@@ -128,7 +129,7 @@ fn keys_change_settings_and_a_small_window_keeps_the_essentials() {
         .shows("Discord: shown");
     terminal
         .press("h")
-        .shows("[h]")
+        .shows("shop [h")
         .shows("Waiting for session")
         .press("h")
         .shows("Others see  Running cargo test");
@@ -144,7 +145,7 @@ fn keys_change_settings_and_a_small_window_keeps_the_essentials() {
         .press("p")
         .shows("Automatic")
         .press("jjj\r")
-        .shows("Plus (manual)");
+        .shows("Plus (set by you)");
     terminal
         .press("?")
         .shows("all healthy")
@@ -178,8 +179,8 @@ fn keys_change_settings_and_a_small_window_keeps_the_essentials() {
         .unwrap();
     terminal
         .shows("Running cargo test")
-        .shows("88% left")
-        .shows("66% left")
+        .shows("88%")
+        .shows("66%")
         .shows("Discord: paused");
     terminal.press("q").assert_restored();
 }
@@ -205,11 +206,58 @@ fn every_way_out_restores_the_terminal() {
 }
 
 #[test]
+fn it_exits_when_the_terminal_is_gone_though_no_hangup_signal_comes() {
+    let home = Home::new();
+    let pair = native_pty_system().openpty(PtySize::default()).unwrap();
+    let mut command = CommandBuilder::new("/bin/sh");
+    command.args(["-c", "trap '' HUP; \"$0\"; true", BINARY]);
+    command.env_clear();
+    for (name, value) in home.environment() {
+        command.env(name, value);
+    }
+    let mut shell = pair.slave.spawn_command(command).unwrap();
+    // Its first output shows that it has the terminal.
+    let mut screen = pair.master.try_clone_reader().unwrap();
+    screen.read_exact(&mut [0; 1000]).unwrap();
+    drop((screen, pair));
+    eventually(|| shell.try_wait().unwrap(), Option::is_some);
+}
+
+#[test]
+fn the_other_tabs_show_what_was_spent_and_change_the_rules() {
+    let home = Home::new();
+    Rollout::new(&home, "shop").respond().run("cargo test");
+    let mut terminal = Terminal::open(&home, &[]);
+    let click_on_usage = "\x1b[<0;16;1M";
+    terminal.shows("Running cargo test").press(click_on_usage);
+    terminal.shows("All projects: cost by day").shows("  shop");
+    terminal.press("3jjjj ").shows("[ ] Show branch");
+    terminal.press("\x1b[C\r~/clients/*\r\r").shows("hidden");
+    terminal.press("\rj\r").shows("private │");
+    assert_eq!(
+        read_json(home.config_path())["privacy"],
+        json!({"show_git_branch": false, "projects": [{"path": "~/clients/*", "mode": "private"}]})
+    );
+    terminal.press("\rjj\r").shows("Dropped the rule");
+}
+
+#[test]
+fn turning_previews_off_leaves_a_working_dashboard() {
+    let home = Home::new();
+    Rollout::new(&home, "shop").respond().run("cargo test");
+    let mut terminal = Terminal::open(&home, &[]);
+    terminal.shows("Running cargo test");
+    home.ok(&["config", "set", "plugins.dashboard.previews", "false"]);
+    terminal.shows("Previews are off");
+    terminal.press("q").assert_restored();
+}
+
+#[test]
 fn an_unchanged_screen_is_not_drawn_and_no_color_means_none() {
     let mut home = Home::new();
     home.variables.push(("NO_COLOR", "1".into()));
     let mut terminal = Terminal::open(&home, &[]);
-    terminal.shows("Discord: not reachable");
+    terminal.shows("Discord: not reachable").shows("today $");
     pause(0.3);
     let before = terminal.bytes();
     pause(2.5);
@@ -226,13 +274,13 @@ fn the_demo_publishes_nothing_and_writes_nothing() {
     let config = std::fs::read(home.config_path()).unwrap();
     let mut terminal = Terminal::open(&home, &["--demo"]);
     terminal
-        .shows("3 sessions: 1 needs you")
+        .shows("3 need you")
         .shows("Would show  Editing cart.rs - shop (main)");
     terminal
         .press("v")
         .shows("Using Codex")
         .press("a")
-        .shows("npm install stripe")
+        .shows("cargo publish --dry-run")
         .press("yes\r")
         .shows("nothing was sent");
     terminal.press("q").assert_restored();

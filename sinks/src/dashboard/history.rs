@@ -5,16 +5,8 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use plugins_api::{Session, Step};
 
-const KEPT_MINUTES: i64 = 60;
+pub const KEPT_MINUTES: u16 = 60;
 const KEPT_STEPS: usize = 24;
-const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-
-#[derive(Default)]
-pub struct Sparkline {
-    pub bars: String,
-    /// The tokens of the busiest minute.
-    pub peak: u64,
-}
 
 #[derive(Default)]
 pub struct History {
@@ -32,7 +24,7 @@ impl History {
         {
             *self.by_minute.entry(minute).or_default() += total - before;
             self.by_minute
-                .retain(|&kept, _| (minute - kept).abs() < KEPT_MINUTES);
+                .retain(|&kept, _| (minute - kept).abs() < KEPT_MINUTES.into());
         }
         if !self.steps.starts_with(&session.recent) {
             self.steps.retain(|old| {
@@ -46,20 +38,11 @@ impl History {
         }
     }
 
-    /// One bar for each of the last `minutes`.
-    pub fn sparkline(&self, minutes: i64, now: Timestamp) -> Sparkline {
+    /// The tokens of each of the last `minutes`, oldest first.
+    pub fn by_minute(&self, minutes: u16, now: Timestamp) -> Vec<u64> {
         let this_minute = now.as_second() / 60;
-        let counts: Vec<u64> = (this_minute - minutes + 1..=this_minute)
+        (this_minute - i64::from(minutes) + 1..=this_minute)
             .map(|minute| self.by_minute.get(&minute).copied().unwrap_or(0))
-            .collect();
-        let peak = counts.iter().copied().max().unwrap_or(0);
-        let bar = |&count: &u64| {
-            let share = count as f64 / peak.max(1) as f64;
-            BARS[(share * (BARS.len() - 1) as f64).ceil() as usize]
-        };
-        Sparkline {
-            bars: counts.iter().map(bar).collect(),
-            peak,
-        }
+            .collect()
     }
 }

@@ -1,36 +1,67 @@
-//! The terminal dashboard. `state` takes keys, `screen` makes rows of a state, and `terminal` draws them.
+//! The terminal dashboard. `input` reads keys, `keys` applies them to the `app`, `view` draws that into a buffer, and
+//! `terminal` shows the buffer.
 
+mod app;
 mod dialog;
+mod fitting;
 mod history;
-mod layout;
-mod logo;
-mod pager;
-mod panels;
-mod screen;
+mod inbox;
+mod input;
+mod keys;
+mod panes;
+mod preview;
+mod spending;
 mod state;
-mod table;
+mod switches;
 mod terminal;
 mod theme;
+mod view;
 
+use std::io::{IsTerminal, stdin};
 use std::time::Duration;
 
 use anyhow::Result;
+use app::{App, Request};
 use async_trait::async_trait;
-use crossterm::event::{Event, EventStream, KeyEventKind};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use input::Events;
 use jiff::Timestamp;
 use kit::system::local_zone;
 use kit::wake::next_multiple;
-use logo::Logo;
+use plugins_api::config::Config;
 use plugins_api::{Command, Context, Local, Mode, Sink, SinkPlugin};
 use state::State;
 use terminal::FullScreen;
 use tokio::time::sleep_until;
+use view::{Logo, Pace};
+
+const NAME: &str = "dashboard";
 
 inventory::submit! {
-    SinkPlugin::local("dashboard", "The terminal dashboard", create)
+    SinkPlugin::local(NAME, "The terminal dashboard", create)
+        .settings::<Settings>()
         .only_in(&[Mode::Screen])
+}
+
+#[derive(Clone, Copy, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default)]
+struct Settings {
+    /// Shows each session's title, and its pending request or last reply. Turn it off to share your screen.
+    previews: bool,
+}
+
+impl Settings {
+    /// A section that cannot be read shows nothing that it may have been meant to hide.
+    fn of(config: &Config) -> Self {
+        config.section(NAME).unwrap_or(Self { previews: false })
+    }
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { previews: true }
+    }
 }
 
 struct Dashboard {
@@ -46,55 +77,71 @@ fn create(context: &Context) -> Result<Box<dyn Sink<Local>>> {
 #[async_trait(?Send)]
 impl Sink<Local> for Dashboard {
     async fn run(&mut self, mut port: Local) -> Result<()> {
+        let mut events = input::events().await;
         let mut terminal = FullScreen::open()?;
-        let mut state = State::new(port.feed.latest(), self.context.config(), local_zone());
-        let mut events = EventStream::new();
-        let mut outcomes = FuturesUnordered::new();
+        let result = self.show(&mut port, &mut events, &mut terminal).await;
+        if events.is_closed() || !stdin().is_terminal() {
+            port.ask(Command::Quit).await.ok();
+            return Ok(());
+        }
+        result
+    }
+}
+
+impl Dashboard {
+    /// Returns when the program stops or the terminal is gone.
+    async fn show(
+        &mut self,
+        port: &mut Local,
+        events: &mut Events,
+        terminal: &mut FullScreen,
+    ) -> Result<()> {
+        let state = State::new(self.context.config(), local_zone());
+        let mut app = App::new(state, port.feed.latest(), Timestamp::now());
         let mut logo = Logo::default();
+        let mut outcomes = FuturesUnordered::new();
+        let mut pressed: Option<Request> = None;
         loop {
-            state.config = self.context.config.borrow_and_update().clone();
-            logo.load(&self.context, &state.config.display);
-            let size = terminal.size()?;
-            terminal.draw(screen::lines(
-                &mut state,
-                &mut logo,
-                size.width.into(),
-                size.height.into(),
-                Timestamp::now(),
-            ))?;
+            app.configure(self.context.config.borrow_and_update().clone());
+            logo.load(&self.context, &app.state.config.display);
+            let now = Timestamp::now();
+            let pace = terminal.draw(|buffer| view::draw(&mut app, &mut logo, buffer, now))?;
+            if app.take_alert() {
+                terminal.ring()?;
+            }
+            for request in pressed.take().into_iter().chain(app.wanted(now)) {
+                let outcome = port.ask(request.command());
+                outcomes.push(async { (request, outcome.await) });
+            }
             tokio::select! {
                 biased;
-                event = events.next() => {
-                    let Some(Ok(event)) = event else {
-                        // The terminal is gone.
-                        port.ask(Command::Quit).await.ok();
-                        return Ok(());
-                    };
-                    if let Some(command) = handle(event, &mut state, &mut terminal) {
-                        outcomes.push(port.ask(command));
-                    }
-                }
-                Some(outcome) = outcomes.next() => state.say(outcome, Timestamp::now()),
-                snapshot = port.feed.next() => match snapshot {
-                    Some(snapshot) => state.update(snapshot, Timestamp::now()),
+                event = events.recv() => match event {
+                    Some(event) => pressed = app.handle(event, Timestamp::now()).map(Request::Key),
                     None => return Ok(()),
                 },
-                () = sleep_until(next_multiple(Duration::from_secs(1))) => {}
+                Some((request, outcome)) = outcomes.next() => app.receive(request, outcome, Timestamp::now()),
+                snapshot = port.feed.next() => match snapshot {
+                    Some(snapshot) => app.update(snapshot, Timestamp::now()),
+                    None => return Ok(()),
+                },
+                Ok(()) = self.context.config.changed() => {}
+                () = next_redraw(pace) => {}
+            }
+            if !stdin().is_terminal() {
+                return Ok(());
             }
         }
     }
 }
 
-fn handle(event: Event, state: &mut State, terminal: &mut FullScreen) -> Option<Command> {
-    match event {
-        Event::Key(key) if key.kind == KeyEventKind::Press => {
-            return state.press(key, Timestamp::now());
+/// Ends early if the terminal is gone. crossterm does not report that, but reads on in a busy loop.
+async fn next_redraw(pace: Pace) {
+    for _ in 0..pace.seconds() {
+        sleep_until(next_multiple(Duration::from_secs(1))).await;
+        if !stdin().is_terminal() {
+            return;
         }
-        Event::Paste(text) => state.paste(&text),
-        Event::Resize(..) => terminal.forget_drawn(),
-        _ => {}
     }
-    None
 }
 
 #[cfg(test)]

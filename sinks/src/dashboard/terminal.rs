@@ -1,63 +1,62 @@
-//! Takes over the terminal, draws rows on it, and gives it back.
+//! Takes over the terminal, shows a buffer on it, and gives it back.
 
 use std::env;
-use std::io::{Stdout, stdout};
+use std::io::{BufWriter, Stdout, stdout};
 
 use anyhow::Result;
-use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
+use crossterm::event::{
+    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
+};
+use crossterm::style::Print;
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
-use ratatui::layout::Size;
+use ratatui::buffer::Buffer;
 use ratatui::style::Color;
-use ratatui::text::Text;
 
-use super::theme::Row;
+/// Enough for most frames to reach the terminal in one write, which keeps them from tearing.
+const WRITE_BYTES: usize = 32 * 1024;
 
 pub struct FullScreen {
-    terminal: Terminal<CrosstermBackend<Stdout>>,
+    terminal: Terminal<CrosstermBackend<BufWriter<Stdout>>>,
     has_colours: bool,
-    /// The rows that are on the screen.
-    drawn: Option<Vec<Row>>,
+    shown: Buffer,
     _takeover: Takeover,
 }
 
 impl FullScreen {
     pub fn open() -> Result<Self> {
         let takeover = Takeover::begin()?;
+        let output = BufWriter::with_capacity(WRITE_BYTES, stdout());
         Ok(Self {
-            terminal: Terminal::new(CrosstermBackend::new(stdout()))?,
+            terminal: Terminal::new(CrosstermBackend::new(output))?,
             has_colours: env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
-            drawn: None,
+            shown: Buffer::default(),
             _takeover: takeover,
         })
     }
 
-    pub fn size(&self) -> Result<Size> {
-        Ok(self.terminal.size()?)
-    }
-
-    /// Does nothing if the same rows are on the screen already.
-    pub fn draw(&mut self, rows: Vec<Row>) -> Result<()> {
-        if self.drawn.as_ref() == Some(&rows) {
-            return Ok(());
-        }
-        self.terminal.draw(|frame| {
-            frame.render_widget(Text::from(rows.clone()), frame.area());
-            if !self.has_colours {
-                for cell in &mut frame.buffer_mut().content {
-                    cell.set_fg(Color::Reset).set_bg(Color::Reset);
-                }
+    /// Writes the cells that have changed, and not a byte if none has.
+    pub fn draw<T>(&mut self, render: impl FnOnce(&mut Buffer) -> T) -> Result<T> {
+        self.terminal.autoresize()?;
+        let buffer = self.terminal.current_buffer_mut();
+        buffer.reset();
+        let rendered = render(buffer);
+        if !self.has_colours {
+            for cell in &mut buffer.content {
+                cell.set_fg(Color::Reset).set_bg(Color::Reset);
             }
-        })?;
-        self.drawn = Some(rows);
-        Ok(())
+        }
+        if *buffer != self.shown {
+            self.shown.clone_from(buffer);
+            self.terminal.apply_buffer()?;
+        }
+        Ok(rendered)
     }
 
-    /// Makes the next `draw` draw even the same rows.
-    pub fn forget_drawn(&mut self) {
-        self.drawn = None;
+    pub fn ring(&mut self) -> Result<()> {
+        Ok(execute!(stdout(), Print('\x07'))?)
     }
 }
 
@@ -69,14 +68,16 @@ impl Takeover {
         terminal::enable_raw_mode()?;
         let takeover = Self;
         execute!(stdout(), EnterAlternateScreen, cursor::Hide)?;
-        // This keeps pasted text from being taken for keys. Older Windows consoles lack it.
+        // Older Windows consoles lack these two, and the dashboard works without them.
         execute!(stdout(), EnableBracketedPaste).ok();
+        execute!(stdout(), EnableMouseCapture).ok();
         Ok(takeover)
     }
 }
 
 impl Drop for Takeover {
     fn drop(&mut self) {
+        execute!(stdout(), DisableMouseCapture).ok();
         execute!(stdout(), DisableBracketedPaste).ok();
         execute!(stdout(), LeaveAlternateScreen, cursor::Show).ok();
         terminal::disable_raw_mode().ok();

@@ -7,9 +7,13 @@ use image::{ImageReader, RgbaImage, imageops};
 use kit::files;
 use plugins_api::Context;
 use plugins_api::config::{Display, LogoMode};
+use ratatui::layout::{Constraint, Rect, Size};
 use ratatui::style::{Color, Style};
+use ratatui::text::{Line, Text};
 
-use super::theme::{PLAIN, QUIET, Row, row, span};
+use super::canvas::Canvas;
+use crate::dashboard::fitting::cells;
+use crate::dashboard::theme::{PLAIN, QUIET, span};
 
 const ART: [&str; 5] = [
     "╭────────╮                 ",
@@ -18,7 +22,7 @@ const ART: [&str; 5] = [
     "  │╱        presence       ",
     "  ╵                        ",
 ];
-const TALLEST_PICTURE: usize = 16;
+const TALLEST_PICTURE: u16 = 16;
 
 #[derive(Default)]
 pub struct Logo {
@@ -29,8 +33,8 @@ pub struct Logo {
 }
 
 struct Drawing {
-    width: usize,
-    rows: Vec<Row>,
+    room: Size,
+    text: Text<'static>,
 }
 
 impl Logo {
@@ -49,36 +53,25 @@ impl Logo {
         }
     }
 
-    /// Exactly `height` rows, blank if there is no room for a logo.
-    pub fn rows(&mut self, width: usize, height: usize) -> Vec<Row> {
-        if let Some(last) = &self.last_drawing
-            && last.width == width
-            && last.rows.len() == height
-        {
-            return last.rows.clone();
+    /// Draws nothing if there is no room.
+    pub(super) fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect) {
+        if area.height < cells(ART.len()) + 2 || area.width < 40 {
+            return;
         }
-        let rows = self.draw_centred(width, height);
-        self.last_drawing = Some(Drawing {
-            width,
-            rows: rows.clone(),
+        let room = area.as_size();
+        self.last_drawing.take_if(|last| last.room != room);
+        let Drawing { text, .. } = self.last_drawing.get_or_insert_with(|| {
+            let text = match &self.picture {
+                Some(picture) => {
+                    blocks(picture, room.width, (room.height - 2).min(TALLEST_PICTURE))
+                }
+                None => Text::from_iter(ART).style(QUIET),
+            };
+            Drawing { room, text }
         });
-        rows
-    }
-
-    fn draw_centred(&self, width: usize, height: usize) -> Vec<Row> {
-        let logo = match &self.picture {
-            _ if height < ART.len() + 2 || width < 40 => Vec::new(),
-            Some(picture) => blocks(picture, width, (height - 2).min(TALLEST_PICTURE)),
-            None => ART.iter().map(|line| row(*line, QUIET)).collect(),
-        };
-        let mut rows = vec![Row::default(); (height - logo.len()) / 2];
-        for mut line in logo {
-            let indent = width.saturating_sub(line.width()) / 2;
-            line.spans.insert(0, span(" ".repeat(indent), PLAIN));
-            rows.push(line);
-        }
-        rows.resize(height, Row::default());
-        rows
+        let [width, height] = [text.width(), text.height()].map(cells);
+        let middle = area.centered(Constraint::Length(width), Constraint::Length(height));
+        canvas.render(&*text, middle);
     }
 }
 
@@ -90,7 +83,7 @@ fn decode(path: &Path) -> Option<RgbaImage> {
 }
 
 /// Each cell is two pixels: the upper half block's colour, and its background.
-fn blocks(picture: &RgbaImage, width: usize, height: usize) -> Vec<Row> {
+fn blocks(picture: &RgbaImage, width: u16, height: u16) -> Text<'static> {
     let scale =
         (width as f32 / picture.width() as f32).min(2.0 * height as f32 / picture.height() as f32);
     let scaled = |length: u32| ((length as f32 * scale) as u32).max(1);
@@ -111,6 +104,10 @@ fn blocks(picture: &RgbaImage, width: usize, height: usize) -> Vec<Row> {
     };
     (0..picture.height())
         .step_by(2)
-        .map(|y| (0..picture.width()).map(|x| cell(x, y)).collect())
+        .map(|y| {
+            (0..picture.width())
+                .map(|x| cell(x, y))
+                .collect::<Line<'_>>()
+        })
         .collect()
 }
