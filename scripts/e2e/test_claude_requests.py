@@ -77,6 +77,32 @@ class ClaudeRequests(Case):
         await_nothing_left()
         self.assertEqual(holding("Sum it up", [HOME / "log", *CODEX_HOME.rglob("*")]), [])
 
+    def test_the_dashboard_answers_and_then_previews_the_reply(self) -> None:
+        server = {"command": sys.executable, "args": [str(PEERS / "mcp_server.py")]}
+        window = self.claude("ask-each", "--mcp-config", json.dumps({"mcpServers": {"docs": server}}))
+        dashboard = Window("dashboard", HOME, str(BINARY))
+
+        def answer(text: str, *lines: str) -> None:
+            await_request(text)
+            dashboard.shows(text)
+            dashboard.press("a")
+            dashboard.shows("Claude Code asks")
+            for line in lines:
+                dashboard.type(line)
+
+        answer("touch refused", "no, Build it instead.")
+        answer("touch built", "yes")
+        for text in ["beta", "new.txt", "docs.example.com", "topic: cart"]:
+            run(BINARY, "decline", await_request(text)["id"])
+        answer("Which colour?", "2", "yes")
+        window.shows("→ Blue")
+        self.assertEqual(((SHOP / "refused").exists(), (SHOP / "built").exists()), (False, True))
+        await_model_told("Build it instead.")
+        dashboard.shows("All asked.")
+        dashboard.shows("1 done")
+        dashboard.press("d")
+        dashboard.shows("1 idle")
+
     def test_a_plan_is_approved_from_outside_after_a_takeover(self) -> None:
         window = self.claude("ask-plan", mode="plan")
         request = await_request("plan mode")
