@@ -367,7 +367,7 @@ def claude_limits() -> None:
 
 def dashboard() -> None:
     for index in range(200):
-        live_session(project=f"project-{index}", size=20_000)
+        live_session(project=f"project-{index}", size=30_000)
     host, screen = open_dashboard()
 
     def drain(quiet: float) -> float:
@@ -383,6 +383,7 @@ def dashboard() -> None:
     for _ in range(100):
         start = time.perf_counter()
         os.write(screen, b"j")
+        select.select([screen], [], [], 5)
         delays.append((drain(0.05) - start) * 1000)
     assert min(delays) > 0
     show(
