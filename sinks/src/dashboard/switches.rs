@@ -22,7 +22,7 @@ fn switch(name: &str, about: &'static str, key: &str, is_on: bool) -> Switch {
 }
 
 pub fn publishing(snapshot: &Snapshot) -> Switch {
-    let about = "off: paused";
+    let about = "on Discord";
     switch("Publish", about, "presence_enabled", !snapshot.paused)
 }
 
