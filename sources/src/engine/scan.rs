@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+use jiff::{SignedDuration, Timestamp};
 use kit::process::Table;
 use kit::text;
 use plugins_api::{Agent, AgentProcess, Launch, ProcessInfo};
@@ -40,28 +41,40 @@ pub fn agent_process(process: &ProcessInfo, launch: Launch) -> AgentProcess {
     }
 }
 
-fn recognize(table: &mut Table, pid: u32, agents: &[Box<dyn Agent>]) -> Option<Found> {
-    let name = table.name(pid)?;
+enum Look {
+    Agent(Found),
+    /// It has only just begun, under a name that an agent's launcher has, such as `node`.
+    Starting,
+    Other,
+}
+
+fn recognize(table: &mut Table, pid: u32, agents: &[Box<dyn Agent>]) -> Look {
+    let Some(name) = table.name(pid) else {
+        return Look::Other;
+    };
     let mut candidates = agents
         .iter()
         .enumerate()
         .filter(|(_, agent)| agent.may_be_named(&name))
         .peekable();
-    candidates.peek()?;
-    let process = table.inspect(pid)?;
+    let Some(process) = candidates.peek().and_then(|_| table.inspect(pid)) else {
+        return Look::Other;
+    };
     let recognized =
         candidates.find_map(|(index, agent)| Some((index, agent.recognize(&name, &process)?)));
-    let Some((agent, launch)) = recognized else {
-        log::debug!(
-            "pid {pid} ({}) is no session: another program, a subcommand or a worker",
-            text::name(&name)
-        );
-        return None;
-    };
-    Some(Found {
-        agent,
-        process: agent_process(&process, launch),
-    })
+    if let Some((agent, launch)) = recognized {
+        let process = agent_process(&process, launch);
+        return Look::Agent(Found { agent, process });
+    }
+    log::debug!(
+        "pid {pid} ({}) is no session: another program, a subcommand or a worker",
+        text::name(&name)
+    );
+    if Timestamp::now().duration_since(process.started_at).abs() < LONGEST_START {
+        Look::Starting
+    } else {
+        Look::Other
+    }
 }
 
 /// A launcher runs the real program with its own arguments.
@@ -88,6 +101,8 @@ const MOST_AGENTS: usize = 256;
 const LOOKS_WHILE_NEW: u8 = 2;
 /// After that, once in so many scans.
 const ROUND: u32 = 60;
+/// A launcher gets this long to become its agent, however many scans that is.
+const LONGEST_START: SignedDuration = SignedDuration::from_secs(30);
 
 pub struct Scanner {
     pub table: Table,
@@ -157,16 +172,17 @@ impl Scanner {
             let is_due = thoroughness == Thoroughness::Everything
                 || *looks < LOOKS_WHILE_NEW
                 || (pid + self.scans).is_multiple_of(ROUND);
-            let agent = is_due
-                .then(|| recognize(&mut self.table, pid, agents))
-                .flatten();
-            *looks = match agent {
-                Some(_) => 0,
+            let look = is_due.then(|| recognize(&mut self.table, pid, agents));
+            *looks = match look {
+                Some(Look::Agent(agent)) => {
+                    found.push(agent);
+                    0
+                }
+                Some(Look::Starting) => 0,
                 // What ran before we did is not new.
-                None if self.scans == 0 => LOOKS_WHILE_NEW,
-                None => looks.saturating_add(1),
+                _ if self.scans == 0 => LOOKS_WHILE_NEW,
+                _ => looks.saturating_add(1),
             };
-            found.extend(agent);
         }
         self.scans += 1;
         drop_launchers(&mut found);
@@ -267,7 +283,8 @@ mod tests {
             write("sys/kernel/ns_last_pid".into(), &pid.to_string());
         };
         write("uptime".into(), "9.0 9.0");
-        (100..110).for_each(|pid| begin(pid, "sh"));
+        (100..109).for_each(|pid| begin(pid, "sh"));
+        begin(109, "node");
         let agents = all_agents();
         let mut scanner = Scanner::new(Some(root.path().into()));
         let mut found = |scans| {
@@ -279,7 +296,12 @@ mod tests {
                 .map(|found| found.process.pid)
                 .collect::<Vec<_>>()
         };
-        assert!(found(3).is_empty());
+        assert!(found(5).is_empty());
+        // A launcher that began along with us, and took its time.
+        write("109/comm".into(), "codex");
+        write("109/cmdline".into(), "codex");
+        assert_eq!(found(1), [109]);
+        std::fs::remove_dir_all(root.path().join("109")).unwrap();
         begin(110, "pi");
         assert_eq!([found(1), found(3)], [[110]; 2]);
         begin(111, "node");
