@@ -80,6 +80,10 @@ pub fn resolve(
             &clock,
         ));
     }
+    for session in &mut sessions {
+        let held = reports.iter().flat_map(|(_, report)| &report.approvals);
+        session::name_request(session, held);
+    }
     sessions.sort_by(|a, b| leader::rank(a).cmp(&leader::rank(b)));
     let mut snapshot = Snapshot {
         accounts: accounts::accounts(

@@ -4,8 +4,8 @@ use accounting::pricing;
 use jiff::Timestamp;
 use plugins_api::config::Pricing;
 use plugins_api::{
-    AccountClaim, Activity, Attention, Claim, Kind, Liveness, ModelUsage, Process, Progress,
-    Session, Step, Timing, Tokens, Verdict, is_far_ahead, round_usd,
+    AccountClaim, Activity, Approval, Attention, Claim, Kind, Liveness, ModelUsage, Process,
+    Progress, Session, Step, Timing, Tokens, Verdict, is_far_ahead, round_usd,
 };
 
 use super::clock::Clock;
@@ -122,6 +122,15 @@ pub fn from_claim(
         add_usage(&mut session, models);
     }
     Some(session)
+}
+
+/// Names a wait for approval after the request that we hold. An agent may write its call down only once it is answered.
+pub fn name_request<'a>(session: &mut Session, mut held: impl Iterator<Item = &'a Approval>) {
+    if session.activity.kind == Kind::Approval
+        && let Some(request) = held.find(|request| request.session() == session.key())
+    {
+        session.activity = Kind::Approval.on(Some(request.kind.replace('_', " ")));
+    }
 }
 
 /// The newest call has not run while it awaits approval.

@@ -39,6 +39,29 @@ fn run(sessions: Vec<Claim>, memory: &Memory, second: i64) -> Resolved {
 }
 
 #[test]
+fn a_wait_for_approval_is_named_after_the_request_that_we_hold() {
+    let mut session = plugins_api::Session {
+        id: "one".into(),
+        ..Default::default()
+    };
+    let request = |session_id: &str, kind: &str| plugins_api::Approval {
+        session_id: session_id.into(),
+        kind: kind.into(),
+        ..Default::default()
+    };
+    let held = [request("other", "command"), request("one", "file_change")];
+    for (kind, target, wanted) in [
+        (Kind::Approval, None, Some("file change")),
+        (Kind::Approval, Some("a tool"), Some("file change")),
+        (Kind::Running, Some("cargo"), Some("cargo")),
+    ] {
+        session.activity = kind.on(target.map(Into::into));
+        session::name_request(&mut session, held.iter());
+        assert_eq!(session.activity.target.as_deref(), wanted);
+    }
+}
+
+#[test]
 fn sessions_rank_by_time_then_pending_calls_then_class_then_id() {
     let mut pending = claim("e", Kind::Waiting, 0);
     pending.progress[0].pending_calls = 1;

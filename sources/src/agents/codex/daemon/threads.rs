@@ -153,18 +153,17 @@ impl Thread {
     fn progress(&self) -> Option<Progress> {
         self.status.as_ref()?;
         let asking = self.has_flag("waitingOnUserInput");
-        let activity = if self.has_flag("waitingOnApproval") {
-            let request = self.requests.first();
-            Kind::Approval.on(request.map(|request| request.description.kind.replace('_', " ")))
+        let kind = if self.has_flag("waitingOnApproval") {
+            Kind::Approval
         } else if self.is_active() && !asking {
-            Kind::Thinking.into()
+            Kind::Thinking
         } else {
-            Kind::Waiting.into()
+            Kind::Waiting
         };
         Some(Progress {
             asking,
             is_found_late: self.is_found_late,
-            ..Progress::new(Witness::Daemon, activity, self.since)
+            ..Progress::new(Witness::Daemon, kind, self.since)
         })
     }
 
