@@ -86,7 +86,7 @@ class ClaudeRequests(Case):
             await_request(text)
             dashboard.shows(text)
             dashboard.press("a")
-            dashboard.shows("Claude Code asks")
+            dashboard.shows("Request: ")
             for line in lines:
                 dashboard.type(line)
 
@@ -106,6 +106,7 @@ class ClaudeRequests(Case):
     def test_a_plan_is_approved_from_outside_after_a_takeover(self) -> None:
         window = self.claude("ask-plan", mode="plan")
         request = await_request("plan mode")
+        until(lambda: run(BINARY, "sessions"), lambda listed: "Needs approval: plan" in listed)
         start_host()
         self.host.wait()
         until(requests, lambda listed: listed == [request])

@@ -44,3 +44,15 @@ fn searched_text(session: &Session, settings: Settings) -> String {
     ];
     fields.join(" ").to_lowercase()
 }
+
+/// `codex · shop (fix-tax) · tmux work:3`.
+pub fn whereabouts(session: &Session) -> String {
+    let mut words = format!("{} · {}", session.provider, session.place());
+    if let Some(branch) = &session.branch {
+        words += &format!(" ({branch})");
+    }
+    if let Some(tmux) = &session.tmux {
+        words += &format!(" · tmux {tmux}");
+    }
+    words
+}

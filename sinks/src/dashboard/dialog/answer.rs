@@ -4,11 +4,12 @@ use std::mem;
 
 use crossterm::event::KeyCode;
 use kit::text;
-use plugins_api::{Action, Approval, Command, Decision, Question, Session, Snapshot};
+use plugins_api::{Action, Approval, Command, Decision, Question, Snapshot};
 use ratatui::text::Span;
 
 use super::field::Field;
 use super::{AfterKey, Page, Pager, TextKind};
+use crate::dashboard::inbox::whereabouts;
 use crate::dashboard::theme::{ALERT, PLAIN, STRONG, span};
 
 /// How much of a question or an answer is repeated below the request.
@@ -24,6 +25,8 @@ pub struct Answer {
     answers: Vec<String>,
     /// The user has left the questions, to decline them. There, `no` would be an answer.
     is_declining: bool,
+    /// Why the last Enter sent nothing. The next key clears it.
+    complaint: Option<&'static str>,
 }
 
 impl Answer {
@@ -31,10 +34,9 @@ impl Answer {
         let mut sessions = snapshot.sessions.iter();
         let session = sessions.find(|session| session.key() == approval.session());
         let title = format!(
-            "{} asks, in {}: {}",
-            approval.provider.title(),
-            session.map_or_else(|| approval.session_id.clone(), Session::place),
-            approval.kind.replace('_', " ")
+            "Request: {} · {}",
+            approval.kind.replace('_', " "),
+            session.map_or_else(|| approval.provider.to_string(), whereabouts)
         );
         Self {
             approval: approval.clone(),
@@ -43,6 +45,7 @@ impl Answer {
             field: Field::default(),
             answers: Vec::new(),
             is_declining: false,
+            complaint: None,
         }
     }
 
@@ -69,6 +72,7 @@ impl Answer {
     }
 
     pub fn press(&mut self, key: KeyCode, snapshot: &Snapshot) -> AfterKey {
+        self.complaint = None;
         match key {
             KeyCode::Enter if !self.can_answer(snapshot) => return AfterKey::Close,
             KeyCode::Enter => return self.submit(),
@@ -95,7 +99,22 @@ impl Answer {
             Some(decision) => {
                 AfterKey::Send(Command::Act(Action::answer(&self.approval, decision)))
             }
-            None => AfterKey::Stay,
+            None => {
+                self.complaint = self.complaint_about(&typed);
+                AfterKey::Stay
+            }
+        }
+    }
+
+    fn complaint_about(&self, typed: &str) -> Option<&'static str> {
+        match typed {
+            "" => None,
+            _ if self.is_declining => Some("Nothing was sent: type just no"),
+            "yes" => Some("Nothing was sent: scroll through all of it first"),
+            _ if !self.approval.takes_reason && typed.starts_with("no") => {
+                Some("Nothing was sent: this agent takes no reason, so type just no")
+            }
+            _ => Some("Nothing was sent: that was neither yes nor no"),
         }
     }
 
@@ -138,7 +157,9 @@ impl Answer {
             let answer = text::fit(answer, ECHO_CELLS);
             hints.push(span(format!("Answer {}: {answer}", index + 1), PLAIN));
         }
-        hints.push(self.decision_hint());
+        // In the hint's place, so that the request keeps its room.
+        let complaint = self.complaint.map(|words| span(words, ALERT));
+        hints.push(complaint.unwrap_or_else(|| self.decision_hint()));
         if self.approval.takes_reason {
             hints.push(span("A reason can follow: no, use the mirror", PLAIN));
         }

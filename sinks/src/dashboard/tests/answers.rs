@@ -1,7 +1,7 @@
 //! Nothing is granted or sent by accident.
 
 use crossterm::event::{Event, KeyCode};
-use plugins_api::{Action, Approval, Command, Decision, Question, Task};
+use plugins_api::{Action, Approval, Command, Decision, Question, Snapshot, Task};
 
 use super::Window;
 use super::sample::{detail, snapshot};
@@ -47,6 +47,29 @@ fn a_yes_counts_only_when_no_line_was_skipped() {
         .lacks("Read to the end")
         .press("yes\r");
     assert_eq!(decisions(&window), [Decision::Approve]);
+}
+
+#[test]
+fn an_enter_that_sends_nothing_says_why() {
+    let mut window = asked(|_| {});
+    window.press("y\r").shows("neither yes nor no");
+    window.press("no, later\r").shows("takes no reason");
+    window.press("n").lacks("Nothing was sent");
+    assert_eq!(decisions(&window), []);
+}
+
+#[test]
+fn the_dialog_tells_two_sessions_of_one_repository_apart() {
+    let mut window = Window::new(snapshot(6), 80, 24);
+    let change = |now: &mut Snapshot| {
+        for session in &mut now.sessions {
+            session.project = Some("shop".into());
+            session.branch = Some("fix-tax".into());
+            session.tmux = Some("work:3".into());
+        }
+    };
+    window.change(change).press("a");
+    window.shows("Request: command · codex · shop (fix-tax) · tmux work:3");
 }
 
 #[test]

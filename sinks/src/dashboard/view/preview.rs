@@ -11,6 +11,7 @@ use super::details;
 use super::scene::Scene;
 use crate::dashboard::dialog::TextKind;
 use crate::dashboard::fitting::{Break, wrap_words};
+use crate::dashboard::inbox::whereabouts;
 use crate::dashboard::panes::Pane;
 use crate::dashboard::theme::{PLAIN, QUIET, STRONG, line, mark, span};
 
@@ -63,18 +64,6 @@ fn keys(scene: &Scene<'_>, session: &Session) -> &'static str {
         (None, Some(Attention::Done | Attention::Failed)) => "d seen · ⏎ go there",
         (None, _) => "⏎ go there",
     }
-}
-
-/// `codex · shop (fix-tax) · tmux work:3`.
-fn whereabouts(session: &Session) -> String {
-    let mut words = format!("{} · {}", session.provider, session.place());
-    if let Some(branch) = &session.branch {
-        words += &format!(" ({branch})");
-    }
-    if let Some(tmux) = &session.tmux {
-        words += &format!(" · tmux {tmux}");
-    }
-    words
 }
 
 fn state(scene: &Scene<'_>, session: &Session, width: u16) -> Vec<Line<'static>> {
