@@ -6,6 +6,7 @@ use kit::{label, text};
 use plugins_api::{Account, AgentPlugin, Counts, Liveness, Session, Snapshot};
 use serde_json::json;
 
+use super::naming::describe;
 use crate::fields::{CARD_FIELDS, Fields};
 use crate::template::Template;
 
@@ -150,14 +151,7 @@ impl<'a> Bar<'a> {
     fn tooltip(&self) -> String {
         let mut sessions: Vec<&Session> = self.snapshot.sessions.iter().collect();
         sessions.sort_by_key(|session| session.inbox_order());
-        let row = |session: &Session| {
-            format!(
-                "{} {}: {}",
-                session.provider,
-                session.place(),
-                session.doing()
-            )
-        };
+        let row = |session: &Session| format!("{} · {}", session.doing(), describe(session));
         let mut lines = vec![label::counts(self.fields.counts)];
         lines.extend(sessions.into_iter().map(row));
         lines.extend(self.labelled_limits("all"));

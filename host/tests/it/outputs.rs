@@ -71,7 +71,9 @@ fn bars_get_one_line_with_values_escaped_for_them() {
         [&module["text"], &module["class"]],
         ["Thinking - #[a]&lt;b&gt;&amp;{cost} • 5h 88%", "working"]
     );
-    assert!(module["percentage"] == 66 && !module["tooltip"].as_str().unwrap().contains('<'));
+    let tooltip = module["tooltip"].as_str().unwrap();
+    assert!(tooltip.contains("\nThinking · codex in #[a]"), "{tooltip}");
+    assert!(module["percentage"] == 66 && !tooltip.contains('<'));
     assert!(
         home.run(&["status", "--format", "{nope}"])
             .err
