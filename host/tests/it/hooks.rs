@@ -120,7 +120,10 @@ fn install_appends_is_idempotent_and_is_undone() {
         json!({"description": "mine", "hooks": {"Stop": [theirs], "PreCompact": [theirs]}})
     );
     write(&path, &original);
-    assert!(home.ok(&["hooks", "status"]).contains("not installed"));
+    assert!(
+        home.ok(&["hooks", "status"])
+            .contains("not installed for Codex")
+    );
     home.ok(&["hooks", "install"]);
     let installed = fs::read_to_string(&path).unwrap();
     let file = read_json(&path);

@@ -83,6 +83,7 @@ fn install(context: &Context, settings: &SettingsFile) -> Result<String> {
         _ => "We cannot add to your status line, so we learn your limits only when you run /usage.",
     };
     let mut lines = vec![format!("Installed in {path}."), line.into()];
+    lines.push("You can answer its requests in the dashboard, or with `approvals`.".into());
     lines.extend(switched_off(&after).map(|check| format!("But {}.", check.message)));
     lines.push("`hooks uninstall claude` undoes this.".into());
     Ok(lines.join("\n"))

@@ -33,7 +33,7 @@ pub async fn check(context: &Context) -> Vec<Check> {
         0 => Check::ok(format!("installed in {}", path.display())),
         all if all == EVENTS.len() => {
             return vec![Check::info(
-                "not installed; `hooks install` shows the waits of Codex sessions outside its daemon",
+                "not installed for Codex; `hooks install` shows the waits of its sessions outside its daemon",
             )];
         }
         _ => Check::warning(
