@@ -1,6 +1,6 @@
 //! Processes from `/proc`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File};
 use std::future::pending;
 use std::io::Read;
@@ -142,6 +142,9 @@ impl Stat {
     }
 }
 
+/// Each takes a descriptor, and the usual limit for all is 1,024. The tick notices the exits of the others.
+const MOST_WATCHED: usize = 64;
+
 /// Processes whose exit should wake a source.
 #[derive(Default)]
 pub struct Exits {
@@ -153,10 +156,11 @@ pub struct Exits {
 
 impl Exits {
     pub fn set(&mut self, pids: impl IntoIterator<Item = u32>) {
-        let mut old = mem::take(&mut self.handles);
+        let pids: BTreeSet<u32> = pids.into_iter().collect();
+        self.handles.retain(|pid, _| pids.contains(pid));
         for pid in pids {
-            if !self.handles.contains_key(&pid) {
-                let handle = old.remove(&pid).unwrap_or_else(|| self.open(pid));
+            if self.handles.len() < MOST_WATCHED && !self.handles.contains_key(&pid) {
+                let handle = self.open(pid);
                 self.handles.insert(pid, handle);
             }
         }
@@ -201,6 +205,31 @@ mod tests {
     use futures_util::FutureExt;
 
     use super::*;
+
+    #[tokio::test]
+    async fn many_processes_take_few_descriptors_and_one_that_leaves_makes_room() {
+        let sleep = |_| {
+            std::process::Command::new("sleep")
+                .arg("60")
+                .spawn()
+                .unwrap()
+        };
+        let mut children: Vec<_> = (0..=MOST_WATCHED).map(sleep).collect();
+        let mut pids: BTreeSet<u32> = children.iter().map(|child| child.id()).collect();
+        let mut exits = Exits::default();
+        let mut open_after = |pids: &BTreeSet<u32>| {
+            exits.set(pids.iter().copied());
+            exits.handles.values().flatten().count()
+        };
+        let at_first = open_after(&pids);
+        pids.pop_first();
+        let later = open_after(&pids);
+        for child in &mut children {
+            child.kill().unwrap();
+            child.wait().unwrap();
+        }
+        assert_eq!([at_first, later], [MOST_WATCHED; 2]);
+    }
 
     #[tokio::test]
     async fn a_process_that_exits_before_it_is_watched_wakes_once() {
