@@ -31,6 +31,7 @@ mod outputs;
 #[cfg(unix)]
 mod pause;
 mod plugins;
+mod polling;
 mod prices;
 mod privacy;
 mod recordings;

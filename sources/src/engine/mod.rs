@@ -15,6 +15,7 @@ pub mod session;
 mod source;
 pub mod summary;
 pub mod tail;
+pub mod urgency;
 
 #[cfg(test)]
 mod suite;

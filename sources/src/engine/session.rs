@@ -12,6 +12,7 @@ use plugins_api::{
 
 use super::fold::{Folded, Quota, Repeats, Subagent, Thread, Threads, Totals};
 use super::tail::{Budget, Tail};
+use super::urgency::{LiveFile, Urgency};
 
 const LONGEST_TITLE: usize = 64;
 
@@ -123,6 +124,17 @@ impl FollowedSession {
 
     pub fn is_skimmed(&self) -> bool {
         self.logs().any(FollowedLog::is_skimmed)
+    }
+
+    pub fn urgency(&self) -> Urgency {
+        Urgency::of(self.own.thread())
+    }
+
+    pub fn subagent_files(&self) -> impl Iterator<Item = LiveFile> {
+        self.subagents.iter().map(|(log, followed)| LiveFile {
+            urgency: Urgency::of(followed.thread()),
+            path: log.path.clone(),
+        })
     }
 
     pub fn quota(&self) -> Quota {

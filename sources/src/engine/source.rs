@@ -24,6 +24,7 @@ use super::listing::modified_at;
 use super::scan::{Found, Scanner, Thoroughness, agent_process};
 use super::session::{FollowedSession, apply_live_state, clean_title};
 use super::tail::Budget;
+use super::urgency::{self, LiveFile};
 
 const NAME: &str = "agents";
 
@@ -129,11 +130,9 @@ impl Agents {
             } else {
                 let is_touched =
                     |row: &&Row| changes.paths.iter().any(|path| has_state_in(row, path));
-                self.rows
-                    .iter()
-                    .filter(is_touched)
-                    .map(|row| row.agent)
-                    .collect()
+                let with_new_state = self.rows.iter().filter(is_touched).map(|row| row.agent);
+                let awaited = self.agents_awaiting_session().filter(|_| changes.polled);
+                with_new_state.chain(awaited).collect()
             };
         self.rows.retain(|row| !touched.contains(&row.agent));
         for agent in touched {
@@ -141,6 +140,19 @@ impl Agents {
         }
         self.rows
             .sort_by_key(|row| (row.process.started_at, row.process.pid));
+    }
+
+    /// Those with a process that has no session yet. It may begin one in an old file, which changes no folder.
+    fn agents_awaiting_session(&self) -> impl Iterator<Item = usize> {
+        let has_session = |pid| {
+            let mut rows = self.rows.iter();
+            rows.any(|row| row.process.pid == pid && row.session.is_some())
+        };
+        self.processes
+            .iter()
+            .filter(move |found| !has_session(found.process.pid))
+            .map(|found| found.agent)
+            .filter(|&agent| !self.agents[agent].watched_folders().is_empty())
     }
 
     fn add_rows(&mut self, agent: usize) {
@@ -322,6 +334,23 @@ impl Agents {
             .filter_map(|row| row.session.as_ref()?.log.as_ref())
     }
 
+    fn live_files(&self) -> Vec<LiveFile> {
+        let mut files = Vec::new();
+        for session in self.rows.iter().filter_map(|row| row.session.as_ref()) {
+            let followed = session.log.as_ref().and_then(|log| self.followed.get(log));
+            let urgency = followed.map(FollowedSession::urgency).unwrap_or_default();
+            let log = session.log.iter().map(|log| &log.path);
+            let paths = log.chain(&session.state_files).cloned();
+            files.extend(paths.map(|path| LiveFile { urgency, path }));
+            files.extend(
+                followed
+                    .into_iter()
+                    .flat_map(FollowedSession::subagent_files),
+            );
+        }
+        files
+    }
+
     /// Where a new session shows first, and where the present ones are written.
     fn watch(&mut self) {
         let mut folders: Vec<PathBuf> = self
@@ -340,6 +369,9 @@ impl Agents {
                 .flat_map(|session| session.subagent_folders.iter().cloned()),
         );
         self.waker.watch(folders, Vec::new());
+        self.waker.follow(urgency::in_order(self.live_files()));
+        let must_ask = self.waker.polling() && self.agents_awaiting_session().next().is_some();
+        self.waker.also_poll(must_ask);
         self.waker
             .watch_exits(self.rows.iter().map(|row| row.process.pid));
     }
@@ -348,6 +380,7 @@ impl Agents {
         let of_agents = self.agents.iter().flat_map(|agent| agent.problems());
         let mut problems: Vec<_> = of_agents
             .chain(self.followed.values().flat_map(FollowedSession::problems))
+            .chain(self.waker.problem())
             .collect();
         problems.sort_by(|a, b| a.message.cmp(&b.message));
         problems.dedup_by(|a, b| a.message == b.message);

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use notify::event::ModifyKind;
-use notify::{Event, EventKind};
+use notify::{ErrorKind, Event, EventKind};
 use tokio::sync::Notify;
 
 /// Past this many paths it is cheaper to look at everything.
@@ -14,13 +15,16 @@ const MOST_PATHS: usize = 1024;
 /// Why the waker returned.
 #[derive(Debug, Default)]
 pub struct Changes {
+    /// Polling names the folder, and not the file, when a file has come or gone.
     pub paths: HashSet<PathBuf>,
     /// Something was created, removed, renamed or closed, not just appended to.
     pub structural: bool,
     /// Events may have been missed: look at everything.
     pub lost: bool,
-    /// The tick or the poll interval came.
+    /// The tick came.
     pub due: bool,
+    /// The poll interval came, for a caller of `also_poll`.
+    pub polled: bool,
     pub exited: bool,
 }
 
@@ -80,6 +84,7 @@ pub struct Inbox {
     folders: Mutex<Folders>,
     events: Mutex<Events>,
     arrived: Notify,
+    is_out_of_watches: AtomicBool,
 }
 
 impl Inbox {
@@ -89,6 +94,7 @@ impl Inbox {
             folders: Mutex::default(),
             events: Mutex::default(),
             arrived: Notify::new(),
+            is_out_of_watches: AtomicBool::new(false),
         }
     }
 
@@ -103,6 +109,9 @@ impl Inbox {
     }
 
     pub fn receive(&self, event: notify::Result<Event>) {
+        if let Err(error) = &event {
+            self.note_error(error);
+        }
         match event {
             Ok(mut event) if !event.need_rescan() => {
                 event
@@ -116,6 +125,29 @@ impl Inbox {
             _ => self.events().changes.lost = true,
         }
         self.arrived.notify_one();
+    }
+
+    /// For the poller, which looks only at paths that are wanted.
+    pub fn deliver(&self, changes: Vec<(EventKind, PathBuf)>) {
+        if changes.is_empty() {
+            return;
+        }
+        let mut events = self.events();
+        for (kind, path) in changes {
+            events.add(kind, vec![path]);
+        }
+        self.arrived.notify_one();
+    }
+
+    /// Watches can also run out long after they were set, since each new folder in a tree needs another.
+    pub fn note_error(&self, error: &notify::Error) {
+        if matches!(error.kind, ErrorKind::MaxFilesWatch) {
+            self.is_out_of_watches.store(true, Ordering::Relaxed);
+        }
+    }
+
+    pub fn is_out_of_watches(&self) -> bool {
+        self.is_out_of_watches.load(Ordering::Relaxed)
     }
 
     /// Returns when there is something new in [`Self::events`]. Cancel-safe.

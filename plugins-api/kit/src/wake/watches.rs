@@ -81,7 +81,11 @@ impl Watches {
             if self.watched.contains_key(path) {
                 continue;
             }
-            if watcher.watch(path, target.mode).is_err() || !gives_events(path) {
+            let watch = watcher.watch(path, target.mode);
+            if let Err(error) = &watch {
+                self.inbox.note_error(error);
+            }
+            if watch.is_err() || !gives_events(path) {
                 self.needs_polling = true;
             }
             self.watched.insert(path.into(), target.inode);

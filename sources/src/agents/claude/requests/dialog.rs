@@ -107,6 +107,7 @@ impl OpenDialog {
         let is_watched = move |path: &Path| watched.iter().any(|file| file == path);
         let mut waker = Waker::new(timing, Interest::Appends, is_watched);
         waker.watch(folders, Vec::new());
+        waker.follow(vec![state_file.clone(), transcript.clone()]);
         waker.watch_exits(pid_of(&state_file));
         Self {
             session_id,

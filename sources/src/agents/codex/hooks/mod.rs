@@ -49,17 +49,23 @@ impl Source for Hooks {
             .filter(|path| note::is_note(path))
             .collect();
         paths.sort();
-        let is_current = |note: &Note| {
-            note.event != Event::Ended
-                || Timestamp::now().duration_since(note.at) < self.context.timing.horizon()
-        };
+        let horizon = self.context.timing.horizon();
+        let (mut sessions, mut at_work) = (Vec::new(), Vec::new());
+        for path in paths {
+            let Some(note) = files::read_json::<Note>(&path) else {
+                continue;
+            };
+            let is_recent = Timestamp::now().duration_since(note.at) < horizon;
+            if is_recent && !matches!(note.event, Event::Stopped | Event::Ended) {
+                at_work.push(path);
+            }
+            if is_recent || note.event != Event::Ended {
+                sessions.push(claim(note));
+            }
+        }
+        self.waker.follow(at_work);
         Ok(Report {
-            sessions: paths
-                .iter()
-                .filter_map(|path| files::read_json(path))
-                .filter(is_current)
-                .map(claim)
-                .collect(),
+            sessions,
             ..Report::default()
         })
     }

@@ -9,7 +9,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
-use std::{fs, io};
+use std::{fs, io, iter, mem};
 
 use jiff::{SignedDuration, Timestamp};
 use kit::files;
@@ -21,6 +21,8 @@ use crate::engine::tail::{last_lines, plain_name, with_line};
 const FROZEN_FOR: Duration = Duration::from_secs(7 * 86_400);
 const KEPT_NEWEST: usize = 16;
 const DEEPEST: usize = 6;
+/// Opening a folder takes as long as looking at this many files.
+const COST_OF_FOLDER: i64 = 8;
 
 pub fn is_rollout(name: &OsStr) -> bool {
     name.as_encoded_bytes().ends_with(b".jsonl")
@@ -82,14 +84,29 @@ struct Seen {
     warm: bool,
 }
 
+/// Which folders a round goes through.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    Warm,
+    All,
+}
+
+/// A walk through folders, a slice at a time, that begins anew when it ends.
+#[derive(Default)]
+struct Round {
+    /// The folder that was listed last.
+    place: PathBuf,
+    /// How many files it may still look at. A large folder leaves a debt.
+    credit: i64,
+}
+
 pub struct History {
     root: PathBuf,
     horizon: Duration,
     folders: BTreeMap<PathBuf, Seen>,
     hasher: RandomState,
-    /// Where the slow round through all folders has got to, and how many files it may still look at.
-    round: PathBuf,
-    credit: i64,
+    warm_round: Round,
+    whole_round: Round,
     /// Files that deserve a look at their last line.
     pub suspects: BTreeSet<PathBuf>,
     /// The few that were modified last, oldest first.
@@ -103,12 +120,12 @@ pub type Followed<'a> = &'a dyn Fn(&OsString) -> bool;
 impl History {
     pub fn new(root: PathBuf, horizon: Duration) -> Self {
         Self {
-            round: root.clone(),
             root,
             horizon,
             folders: BTreeMap::new(),
             hasher: RandomState::new(),
-            credit: 0,
+            warm_round: Round::default(),
+            whole_round: Round::default(),
             suspects: BTreeSet::new(),
             newest: BTreeSet::new(),
             errors: BTreeMap::new(),
@@ -116,41 +133,61 @@ impl History {
     }
 
     pub fn sweep_all(&mut self, followed: Followed<'_>) {
-        self.sweep_where(followed, |_| true);
-    }
-
-    pub fn sweep_warm(&mut self, followed: Followed<'_>) {
-        self.sweep_where(followed, |seen| seen.warm);
-    }
-
-    fn sweep_where(&mut self, followed: Followed<'_>, wanted: fn(&Seen) -> bool) {
-        let known = self
-            .folders
-            .iter()
-            .filter(|(path, seen)| wanted(seen) && **path != self.root);
-        for folder in [self.root.clone()]
-            .into_iter()
-            .chain(known.map(|(path, _)| path.clone()))
-            .collect::<Vec<_>>()
-        {
+        let below = self.folders.keys().filter(|path| **path != self.root);
+        let folders: Vec<PathBuf> = iter::once(&self.root).chain(below).cloned().collect();
+        for folder in folders {
             self.sweep(&folder, followed);
         }
     }
 
-    /// Goes on with the slow round, for about `files` files.
-    pub fn sweep_some(&mut self, files: i64, followed: Followed<'_>) {
-        self.credit = (self.credit + files).min(files);
-        for _ in 0..self.folders.len() {
-            if self.credit <= 0 {
-                break;
-            }
-            let after = self
-                .folders
-                .range::<PathBuf, _>((Bound::Excluded(&self.round), Bound::Unbounded))
-                .next();
-            self.round = after.map_or(&self.root, |(path, _)| path).clone();
-            self.credit -= self.sweep(&self.round.clone(), followed) as i64 + 8;
+    /// Where Codex would put a new rollout. It goes by the local date, which is within a day of UTC's.
+    pub fn current_folders(&self) -> Vec<PathBuf> {
+        let now = Timestamp::now();
+        let folder = |hours| {
+            let day = (now + SignedDuration::from_hours(hours)).strftime("%Y/%m/%d");
+            // Joined part by part, so that the separators are the system's.
+            let mut folder = self.root.clone();
+            folder.extend(day.to_string().split('/'));
+            folder
+        };
+        [-24, 0, 24].map(folder).into()
+    }
+
+    pub fn sweep_current(&mut self, followed: Followed<'_>) {
+        for folder in iter::once(self.root.clone()).chain(self.current_folders()) {
+            self.sweep(&folder, followed);
         }
+    }
+
+    /// Goes on with a round, for about `files` files.
+    pub fn sweep_some(&mut self, scope: Scope, files: i64, followed: Followed<'_>) {
+        let Round { mut place, credit } = mem::take(self.round(scope));
+        let mut credit = (credit + files).min(files);
+        let mut first = None;
+        while credit > 0
+            && let Some(next) = self.folder_after(&place, scope)
+            && first.as_ref() != Some(&next)
+        {
+            credit -= self.sweep(&next, followed) as i64 + COST_OF_FOLDER;
+            first.get_or_insert_with(|| next.clone());
+            place = next;
+        }
+        *self.round(scope) = Round { place, credit };
+    }
+
+    fn round(&mut self, scope: Scope) -> &mut Round {
+        match scope {
+            Scope::Warm => &mut self.warm_round,
+            Scope::All => &mut self.whole_round,
+        }
+    }
+
+    /// After the last comes the first.
+    fn folder_after(&self, place: &Path, scope: Scope) -> Option<PathBuf> {
+        let later = (Bound::Excluded(place), Bound::Unbounded);
+        let mut folders = self.folders.range::<Path, _>(later).chain(&self.folders);
+        let (folder, _) = folders.find(|(_, seen)| scope == Scope::All || seen.warm)?;
+        Some(folder.clone())
     }
 
     /// Lists one folder, and any new ones below it. Returns how many rollouts the folder holds.
@@ -158,7 +195,9 @@ impl History {
         let entries = match fs::read_dir(folder) {
             Ok(entries) => entries,
             Err(error) => {
-                self.folders.retain(|path, _| !path.starts_with(folder));
+                if self.folders.contains_key(folder) {
+                    self.folders.retain(|path, _| !path.starts_with(folder));
+                }
                 self.errors.remove(folder);
                 if error.kind() != io::ErrorKind::NotFound {
                     self.errors.insert(folder.into(), error);
@@ -273,5 +312,35 @@ impl History {
         paths.retain(|path| thread_in_name(path).is_some());
         paths.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
         paths
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_round_looks_at_a_slice_each_time_and_comes_to_every_folder() {
+        let root = tempfile::tempdir().unwrap();
+        let write_all = |text: &str| {
+            for day in 0..30 {
+                let folder = root.path().join(day.to_string());
+                fs::create_dir_all(&folder).unwrap();
+                fs::write(folder.join("rollout.jsonl"), text).unwrap();
+            }
+        };
+        let nothing_followed = &|_: &OsString| false;
+        for scope in [Scope::Warm, Scope::All] {
+            write_all("");
+            let mut history = History::new(root.path().into(), Duration::ZERO);
+            history.sweep_all(nothing_followed);
+            history.suspects.clear();
+            write_all("grown");
+            let mut found_after_slice = || {
+                history.sweep_some(scope, 10 * (COST_OF_FOLDER + 1), nothing_followed);
+                history.suspects.len()
+            };
+            assert_eq!([(); 4].map(|()| found_after_slice()), [10, 19, 29, 30]);
+        }
     }
 }

@@ -15,7 +15,7 @@ use plugins_api::{
 };
 
 use super::family::{Family, File, families, tail_of};
-use super::history::{History, is_rollout, last_written};
+use super::history::{History, Scope, is_rollout, last_written};
 use super::kin::KinSearch;
 use super::location::Location;
 use super::locks::{self, Lock, Locks};
@@ -24,12 +24,11 @@ use super::titles::Titles;
 use crate::agents::codex::{ID, claim_for};
 use crate::engine::fold::Quota;
 use crate::engine::tail::{Budget, plain_name};
+use crate::engine::urgency::{LiveFile, Urgency};
 
-/// How many old files the slow round looks at each time: as a net under events, in their stead, and in their
-/// stead on a slow mount.
+/// How many old files a round looks at on each tick: as a net under events, and in their stead.
 const ROUND_WITH_EVENTS: i64 = 16;
-const ROUND_POLLING: i64 = 2000;
-const ROUND_FOREIGN: i64 = 200;
+const ROUND_POLLING: i64 = 100;
 
 /// How changes come to our notice.
 #[derive(Clone, Copy, PartialEq)]
@@ -103,6 +102,22 @@ impl Home {
         self.files.values().map(File::reader)
     }
 
+    pub fn live_files(&self) -> impl Iterator<Item = LiveFile> {
+        let present = self.files.values().filter(|file| !file.tail.is_missing());
+        present.map(|file| LiveFile {
+            urgency: if file.worth_counting {
+                Urgency::of(file.state())
+            } else {
+                Urgency::default()
+            },
+            path: file.tail.path().into(),
+        })
+    }
+
+    pub fn current_folders(&self) -> Vec<PathBuf> {
+        self.history.current_folders()
+    }
+
     /// Looks at what `changes` points to, and adds this home's part to the report.
     pub fn read(&mut self, changes: &Changes, watching: Watching, report: &mut Report) {
         let now = Timestamp::now();
@@ -131,7 +146,7 @@ impl Home {
     /// Reads what followed files have gained, and returns the threads that did.
     fn refresh(&mut self, changes: &Changes, now: Timestamp) -> Vec<String> {
         let mut grown = Vec::new();
-        let everything = changes.due || changes.lost || changes.structural;
+        let everything = changes.due || changes.polled || changes.lost || changes.structural;
         for file in self.files.values_mut() {
             let is_due =
                 everything || file.is_being_counted() || changes.paths.contains(file.tail.path());
@@ -171,16 +186,17 @@ impl Home {
                 self.history.sweep(path, followed);
             }
         }
-        if changes.due {
-            let round = match (&self.location.foreign_home, watching) {
-                (Some(_), _) => ROUND_FOREIGN,
-                (None, Watching::Polling) => ROUND_POLLING,
-                (None, Watching::Events) => ROUND_WITH_EVENTS,
-            };
-            if round != ROUND_WITH_EVENTS || !self.history.errors.is_empty() {
-                self.history.sweep_warm(followed);
-            }
-            self.history.sweep_some(round, followed);
+        let is_unwatched = watching == Watching::Polling || !self.history.errors.is_empty();
+        if changes.polled || changes.due && is_unwatched {
+            self.history.sweep_current(followed);
+        }
+        if changes.due && is_unwatched {
+            self.history
+                .sweep_some(Scope::Warm, ROUND_POLLING, followed);
+            self.history.sweep_some(Scope::All, ROUND_POLLING, followed);
+        } else if changes.due {
+            self.history
+                .sweep_some(Scope::All, ROUND_WITH_EVENTS, followed);
         }
     }
 
@@ -221,8 +237,8 @@ impl Home {
     fn refresh_locks(&mut self, changes: &Changes, grown: &[String]) {
         let Some(locks) = &mut self.locks else { return };
         let is_lock = |path: &PathBuf| {
-            path.parent()
-                .is_some_and(|folder| folder.ends_with(locks::FOLDER))
+            let mut itself_and_parent = path.ancestors().take(2);
+            itself_and_parent.any(|folder| folder.ends_with(locks::FOLDER))
         };
         let was_revived = grown
             .iter()

@@ -13,7 +13,7 @@ use plugins_api::{Action, AgentId, Check, Claim, Context, Depth, History, Report
 
 use crate::agents::codex;
 use crate::agents::codex::rollout::{Home, Location, VERIFIED_ROLLOUTS, Watching, locks};
-use crate::engine::{focus, preview};
+use crate::engine::{focus, preview, urgency};
 
 #[async_trait(?Send)]
 pub trait Root {
@@ -78,12 +78,29 @@ impl RolloutSource {
             .collect();
         self.waker
             .watch(lock_folders, local().map(Location::sessions).collect());
+        let local_homes = self
+            .homes
+            .iter()
+            .filter(|home| home.location.foreign_home.is_none());
+        self.waker
+            .expect_files_in(local_homes.flat_map(Home::current_folders).collect());
         self.waker.also_poll(
             locations
                 .iter()
                 .any(|location| location.foreign_home.is_some()),
         );
         Ok(())
+    }
+
+    /// Tells the waker where the next change is likely.
+    fn follow(&mut self) {
+        // From Windows, a look at a distribution that has stopped since it was listed would start it again.
+        let may_be_polled = |home: &&Home| !cfg!(windows) || home.location.foreign_home.is_none();
+        let files = self.homes.iter().filter(may_be_polled);
+        self.waker
+            .follow(urgency::in_order(files.flat_map(Home::live_files)));
+        self.waker
+            .watch_exits(self.homes.iter().flat_map(Home::writers));
     }
 
     /// Notes on versions and line types that we do not know.
@@ -120,26 +137,26 @@ impl RolloutSource {
 impl Source for RolloutSource {
     async fn read(&mut self) -> Result<Report> {
         let changes = mem::take(&mut self.changes);
-        if changes.due {
+        if changes.due || changes.polled {
             self.locate().await?;
         }
         let mut report = Report::default();
         for home in &mut self.homes {
-            let watching = if self.waker.polling() {
+            let watching = if self.waker.polling() || home.location.foreign_home.is_some() {
                 Watching::Polling
             } else {
                 Watching::Events
             };
             home.read(&changes, watching, &mut report);
         }
+        report.problems.extend(self.waker.problem());
         self.partial = report.partial;
         Ok(report)
     }
 
     async fn changed(&mut self) -> Result<()> {
         if !self.partial {
-            self.waker
-                .watch_exits(self.homes.iter().flat_map(Home::writers));
+            self.follow();
             self.changes = self.waker.wait().await;
         }
         Ok(())
