@@ -62,18 +62,18 @@ impl Table {
         Some(String::from_utf8_lossy(name[..length].trim_ascii_end()).into_owned())
     }
 
+    /// `None` if the process is gone.
+    pub fn started_at(&mut self, pid: u32) -> Option<Timestamp> {
+        self.start_of(&self.running(pid)?)
+    }
+
     /// `None` if the process is gone or another user's.
     pub fn inspect(&mut self, pid: u32) -> Option<ProcessInfo> {
         let folder = self.root.join(pid.to_string());
         if folder.metadata().ok()?.uid() != getuid().as_raw() {
             return None;
         }
-        let stat = Stat::parse(&String::from_utf8_lossy(
-            &fs::read(folder.join("stat")).ok()?,
-        ))?;
-        if stat.has_exited {
-            return None;
-        }
+        let stat = self.running(pid)?;
         let command = fs::read(folder.join("cmdline")).ok()?;
         let words = command
             .split(|&byte| byte == 0)
@@ -87,15 +87,22 @@ impl Table {
                 .collect(),
             executable: link("exe"),
             folder: link("cwd"),
-            started_at: Timestamp::from_millisecond(
-                self.boot_ms()? + stat.start_ticks as i64 * MILLISECONDS_PER_TICK,
-            )
-            .ok()?,
+            started_at: self.start_of(&stat)?,
             start_ticks: Some(stat.start_ticks),
             tty: link("fd/0").filter(|path| {
                 path.starts_with("/dev/pts") || path.to_string_lossy().starts_with("/dev/tty")
             }),
         })
+    }
+
+    fn running(&self, pid: u32) -> Option<Stat> {
+        let text = fs::read(self.root.join(format!("{pid}/stat"))).ok()?;
+        Stat::parse(&String::from_utf8_lossy(&text)).filter(|stat| !stat.has_exited)
+    }
+
+    fn start_of(&mut self, stat: &Stat) -> Option<Timestamp> {
+        let since_boot = stat.start_ticks as i64 * MILLISECONDS_PER_TICK;
+        Timestamp::from_millisecond(self.boot_ms()? + since_boot).ok()
     }
 
     /// From the uptime, since the kernel's own boot time is rounded to a second. It moves only if the clock is set.
