@@ -1,5 +1,6 @@
 """The real Codex works through a turn, and arRPC gets the right cards."""
 
+import json
 import os
 import signal
 from typing import Any
@@ -46,6 +47,13 @@ class Presence(Case):
         os.killpg(codex.pid, signal.SIGKILL)
         until(lambda: status()["sessions"][0]["liveness"], lambda liveness: liveness == "ended", seconds=3)
         self.await_card(IDLE)
+
+    def test_a_codex_outside_our_container_is_not_taken_for_ended(self) -> None:
+        self.script_codex([response(command("sleep 25"))])
+        spawn("codex", "exec", "Fix it.", cwd=self.project, start_new_session=True)
+        until(lambda: [session["liveness"] for session in status()["sessions"]], lambda found: found == ["live"])
+        contained = json.loads(run("unshare", "--pid", "--fork", "--mount-proc", BINARY, "status", "--json"))
+        self.assertEqual([session["liveness"] for session in contained["sessions"]], ["unknown"])
 
     def test_a_hidden_codex_that_removes_its_own_worktree_stays_hidden(self) -> None:
         tree = HOME / "trees/layoffs"

@@ -157,22 +157,20 @@ impl Daemon {
 
 const COMMAND: &str = "item/commandExecution/requestApproval";
 
-fn open_thread(rollout: &Rollout) -> Box<dyn Send> {
-    cfg_select! {
-        target_os = "linux" => { Box::new(rollout.hold_lock()) }
-        _ => {
-            write(rollout.lock_path(), "");
-            Box::new(())
-        }
-    }
+/// The holder of the thread's lock stands in for the daemon's process.
+fn open_thread(home: &Home, rollout: &Rollout) -> Running {
+    let holder = rollout.hold_lock();
+    let pid_file = home.codex.join("app-server-daemon/daemon.pid");
+    write(pid_file, json!({"pid": holder.pid()}).to_string());
+    holder
 }
 
-fn setting() -> (Home, Rollout, Daemon, Box<dyn Send>) {
+fn setting() -> (Home, Rollout, Daemon, Running) {
     let home = Home::new();
     let mut rollout = Rollout::new(&home, "shop");
     let (daemon, lock) = (
         Daemon::start(&home, rollout.run("make")),
-        open_thread(&rollout),
+        open_thread(&home, &rollout),
     );
     (home, rollout, daemon, lock)
 }
@@ -205,7 +203,7 @@ fn rule_1_an_unverified_daemon_is_not_met_first_and_one_that_takes_our_name_neve
     assert!(
         home.run(&["doctor"]).out.contains("unverified") && daemon.heard("initialize").is_empty()
     );
-    let _lock = open_thread(&rollout);
+    let _lock = open_thread(&home, &rollout);
     home.await_status("/problems/0/plugin", "daemon");
     drop(running);
     assert!(home.run(&["doctor"]).out.contains("puts our client name"));
@@ -455,7 +453,7 @@ fn a_wait_that_is_first_seen_late_is_timed_from_its_start_and_its_command_has_no
     let mut rollout = Rollout::with(&home.codex, 660, json!({}));
     let (daemon, _lock) = (
         Daemon::start(&home, rollout.run("make")),
-        open_thread(&rollout),
+        open_thread(&home, &rollout),
     );
     let waited = || {
         let session = home.get("/sessions/0");
@@ -475,4 +473,23 @@ fn a_wait_that_is_first_seen_late_is_timed_from_its_start_and_its_command_has_no
         json!({"command": "make", "startedAtMs": asked_at}),
     );
     assert_eq!(waited(), 5);
+}
+
+#[test]
+fn only_a_lock_that_the_daemon_holds_is_a_thread_in_it() {
+    let home = Home::new();
+    let (killed, other) = (Rollout::new(&home, "shop"), Rollout::new(&home, "api"));
+    let daemon = Daemon::start(&home, &killed);
+    write(killed.lock_path(), "");
+    let _another_codex = other.hold_lock();
+    let is_met = || {
+        home.run(&["doctor"]);
+        !daemon.heard("initialize").is_empty()
+    };
+    assert!(!is_met());
+    let pid_file = home.codex.join("app-server-daemon/daemon.pid");
+    write(pid_file, json!({"pid": std::process::id()}).to_string());
+    assert!(!is_met());
+    let _lock = open_thread(&home, &killed);
+    assert!(is_met());
 }

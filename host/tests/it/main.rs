@@ -25,6 +25,7 @@ mod docs;
 mod gemini;
 mod hooks;
 mod instances;
+mod liveness;
 #[cfg(target_os = "linux")]
 mod opencode;
 mod outputs;

@@ -157,4 +157,28 @@ impl Rollout {
         std::io::Read::read_exact(holder.stdout.as_mut().unwrap(), &mut [0]).unwrap();
         super::Running(holder)
     }
+
+    /// Here the holder must be named as Codex is. Our own `hook` command stands in, since it waits for its input,
+    /// and the locked file is its output.
+    #[cfg(not(target_os = "linux"))]
+    pub fn hold_lock(&self) -> super::Running {
+        let folder = self.lock_path().parent().unwrap().to_owned();
+        let name = format!(
+            "codex-{}{}",
+            fastrand::u32(..),
+            std::env::consts::EXE_SUFFIX
+        );
+        let program = folder.with_file_name(name);
+        fs::copy(super::BINARY, &program).unwrap();
+        fs::create_dir_all(&folder).unwrap();
+        let lock = File::create(self.lock_path()).unwrap();
+        lock.lock().unwrap();
+        let mut holder = std::process::Command::new(program);
+        holder
+            .arg("hook")
+            .env("CODEX_HOME", folder.parent().unwrap())
+            .stdin(std::process::Stdio::piped())
+            .stdout(lock);
+        super::Running(holder.spawn().unwrap())
+    }
 }

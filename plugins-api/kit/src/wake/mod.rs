@@ -20,7 +20,7 @@ use notify::RecursiveMode;
 use plugins_api::{Check, Stamp, Timing};
 use poller::{Pace, Paces, Poller};
 use tokio::time::{Instant, sleep_until};
-pub use watches::Interest;
+pub use watches::{Interest, gives_events};
 use watches::{WantedFolder, Watches};
 
 use crate::process::Exits;

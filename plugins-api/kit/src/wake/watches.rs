@@ -133,7 +133,7 @@ fn targets(wanted: &[WantedFolder]) -> HashMap<&Path, Target> {
 
 /// Whether every write below `folder` gives an event, also one made by another machine or through an open handle.
 #[cfg(target_os = "linux")]
-fn gives_events(folder: &Path) -> bool {
+pub fn gives_events(folder: &Path) -> bool {
     use rustix::fs::statfs;
 
     /// The file system types, from statfs(2), that others can write to unseen.
@@ -154,6 +154,6 @@ fn gives_events(folder: &Path) -> bool {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn gives_events(_folder: &Path) -> bool {
+pub fn gives_events(_folder: &Path) -> bool {
     false
 }

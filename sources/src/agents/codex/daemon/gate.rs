@@ -10,12 +10,13 @@ use std::path::{Path, PathBuf};
 use kit::files::{self, Keep};
 use kit::process::Table;
 use kit::text;
-use plugins_api::{Check, Context};
+use plugins_api::{Check, Context, ProcessInfo};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::protocol::VERIFIED_DAEMONS;
-use crate::agents::codex::rollout::open_threads;
+use crate::agents::codex::rollout::Location;
+use crate::agents::codex::rollout::locks::{self, Locks};
 
 pub struct FoundDaemon {
     /// With its link resolved, which may be too long for a socket address.
@@ -39,6 +40,7 @@ pub fn not_running() -> Check {
 
 pub struct Gate {
     codex_home: PathBuf,
+    locks: Locks,
     /// Lists the versions that took up our name.
     bar_file: PathBuf,
     /// The same, in case the file cannot be written.
@@ -52,6 +54,10 @@ impl Gate {
         let bar_file = context.state_folder().join("barred-daemons.json");
         Self {
             codex_home: context.codex_home.clone(),
+            locks: Locks::new(&Location {
+                codex_home: context.codex_home.clone(),
+                foreign_home: None,
+            }),
             bar_file,
             barred: BTreeSet::new(),
             awaits_thread: false,
@@ -62,7 +68,7 @@ impl Gate {
     pub fn folders(&self) -> Vec<PathBuf> {
         let mut names = vec!["app-server-control", "app-server-daemon"];
         if self.awaits_thread {
-            names.push("thread-writer-locks");
+            names.push(locks::FOLDER);
         }
         names
             .iter()
@@ -107,8 +113,8 @@ impl Gate {
         if self.barred.contains(&daemon.version) {
             return Admission::Wait(self.barred_check(&daemon));
         }
-        self.awaits_thread = !VERIFIED_DAEMONS.contains(&&*daemon.version)
-            && open_threads(&self.codex_home, daemon.pid) == 0;
+        self.awaits_thread =
+            !VERIFIED_DAEMONS.contains(&&*daemon.version) && !self.has_open_thread(&daemon, table);
         if self.awaits_thread {
             return Admission::Wait(Check::info(format!(
                 "Codex's daemon {} is unverified, so we connect once a thread is open in it",
@@ -116,6 +122,17 @@ impl Gate {
             )));
         }
         Admission::Connect(daemon)
+    }
+
+    /// Only a lock that the daemon itself is seen to hold counts. One that was started by hand has no pid file.
+    fn has_open_thread(&mut self, daemon: &FoundDaemon, table: &mut Table) -> bool {
+        self.locks.refresh();
+        self.locks.holders().any(|holder| match daemon.pid {
+            Some(pid) => holder == pid,
+            None => table
+                .inspect(holder)
+                .is_some_and(|process| serves_a_socket(&process)),
+        })
     }
 
     pub fn bar(&mut self, daemon: &FoundDaemon) -> Check {
@@ -141,6 +158,12 @@ impl Gate {
             ),
         )
     }
+}
+
+/// The desktop app's server is an `app-server` too, but has no socket.
+fn serves_a_socket(process: &ProcessInfo) -> bool {
+    let mut words = process.arguments.iter();
+    words.any(|word| word == "app-server") && words.any(|word| word.contains("unix://"))
 }
 
 /// Reads the running copy's own package, since an updater may have installed a newer one beside it.

@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use plugins_api::{Claim, ContextUse, Liveness, Process, Purpose};
 
 use super::history::thread_in_name;
+use super::location::is_of_other_system;
 use super::locks::{Lock, Locks};
 use super::reader::RolloutReader;
 use super::record::{Header, surface};
@@ -134,42 +135,62 @@ impl<'a> Family<'a> {
             .max()
     }
 
-    pub fn liveness(&self, locks: &Locks) -> (Liveness, Process) {
-        let holder = |thread| {
-            if let Lock::Held(pid) = locks.of(thread) {
-                Some(pid)
-            } else {
-                None
-            }
+    /// Whether its latest turn was on the other side of WSL.
+    fn is_elsewhere(&self) -> bool {
+        let newest = self.own().next_back();
+        newest
+            .and_then(|file| file.state().folder.as_deref())
+            .is_some_and(is_of_other_system)
+    }
+
+    /// A lock counts as abandoned only if we would see its holder. A thread that goes on after its lock was found
+    /// so has one that we do not see.
+    fn lock_of(&self, thread: &str, locks: &Locks) -> Lock {
+        let is_silent_since = |since| {
+            let mut files = self
+                .files
+                .iter()
+                .filter(|file| file.thread() == Some(thread));
+            files.all(|file| file.state().last_activity <= Some(since))
         };
-        if let Some(pid) =
-            holder(self.root).or_else(|| self.files.iter().find_map(|file| holder(file.thread()?)))
-        {
+        let is_proved =
+            || !self.is_elsewhere() && locks.abandoned_at(thread).is_some_and(is_silent_since);
+        match locks.of(thread) {
+            Lock::Abandoned if !is_proved() => Lock::Unknowable,
+            lock => lock,
+        }
+    }
+
+    pub fn liveness(&self, locks: &Locks) -> (Liveness, Process) {
+        let mut threads = [self.root]
+            .into_iter()
+            .chain(self.files.iter().filter_map(|file| file.thread()));
+        if let Some(pid) = threads.find_map(|thread| locks.holder(thread)) {
             return (Liveness::Live, Process::Writer(pid));
         }
-        let ended = match locks.of(self.root) {
-            Lock::Absent => self.own().any(File::takes_locks),
-            lock => lock == Lock::Abandoned,
+        let liveness = match self.lock_of(self.root, locks) {
+            Lock::Abandoned => Liveness::Ended,
+            Lock::Absent if self.own().any(File::takes_locks) => Liveness::Ended,
+            _ => Liveness::Unknown,
         };
-        (
-            if ended {
-                Liveness::Ended
-            } else {
-                Liveness::Unknown
-            },
-            Process::Unknown,
-        )
+        if locks.are_foreign() {
+            (liveness, Process::Elsewhere)
+        } else {
+            (liveness, Process::Unknown)
+        }
     }
 
     /// All but the folder and the liveness. `None` for helpers whose root we lack: they never own a row.
-    pub fn claim(&self, locks: Option<&Locks>) -> Option<Claim> {
+    pub fn claim(&self, locks: &Locks) -> Option<Claim> {
         let newest = self.own().next_back()?;
         let helpers = self.files.iter().filter(|file| file.is_helper());
-        let writer_start = locks.and_then(|locks| locks.writer_start(self.root));
+        let writer_start = locks.writer_start(self.root);
         let threads = Threads {
             own: self.own().map(File::state).collect(),
             subagents: helpers
-                .filter_map(|helper| subagent(helper, newest, locks))
+                .filter_map(|helper| {
+                    subagent(helper, newest, self.lock_of(helper.thread()?, locks))
+                })
                 .collect(),
             process_start: writer_start.map(|start| start - RESUME_SLACK),
         };
@@ -202,12 +223,12 @@ impl<'a> Family<'a> {
     }
 }
 
-fn subagent<'a>(helper: &'a File, parent: &File, locks: Option<&Locks>) -> Option<Subagent<'a>> {
+fn subagent<'a>(helper: &'a File, parent: &File, lock: Lock) -> Option<Subagent<'a>> {
     let id = helper.thread()?;
     let last_step = helper.state().turn.progress().map(|progress| progress.at);
-    let is_gone = match locks.map(|locks| locks.of(id)) {
-        Some(Lock::Held(_)) => false,
-        Some(Lock::Abandoned) => true,
+    let is_gone = match lock {
+        Lock::Held(_) => false,
+        Lock::Abandoned => true,
         _ if helper.tail.is_missing() => true,
         _ => last_step < parent.state().turn.started_at,
     };

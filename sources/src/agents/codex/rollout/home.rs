@@ -58,8 +58,7 @@ pub struct Home {
     timing: Timing,
     depth: Depth,
     history: History,
-    /// `None` on another system, whose locks say nothing here.
-    locks: Option<Locks>,
+    locks: Locks,
     /// By name, so that a file that moves, or lies in two folders, counts once.
     files: BTreeMap<OsString, File>,
     kin: KinSearch,
@@ -78,10 +77,7 @@ impl Home {
             folders: location.folders(),
             titles: Titles::new(&location.codex_home),
             history: History::new(location.sessions(), timing.horizon().unsigned_abs()),
-            locks: location
-                .foreign_home
-                .is_none()
-                .then(|| Locks::new(&location.codex_home)),
+            locks: Locks::new(&location),
             location,
             timing,
             depth,
@@ -95,7 +91,7 @@ impl Home {
     }
 
     pub fn writers(&self) -> impl Iterator<Item = u32> {
-        self.locks.iter().flat_map(Locks::holders)
+        self.locks.holders()
     }
 
     pub fn rollouts(&self) -> impl Iterator<Item = &RolloutReader> {
@@ -235,7 +231,7 @@ impl Home {
     }
 
     fn refresh_locks(&mut self, changes: &Changes, grown: &[String]) {
-        let Some(locks) = &mut self.locks else { return };
+        let locks = &mut self.locks;
         let is_lock = |path: &PathBuf| {
             let mut itself_and_parent = path.ancestors().take(2);
             itself_and_parent.any(|folder| folder.ends_with(locks::FOLDER))
@@ -252,12 +248,7 @@ impl Home {
 
     fn follow_kin(&mut self, now: Timestamp) {
         loop {
-            let open: BTreeSet<&str> = self
-                .locks
-                .iter()
-                .flat_map(Locks::open)
-                .map(String::as_str)
-                .collect();
+            let open: BTreeSet<&str> = self.locks.open().map(String::as_str).collect();
             let unfollowed_since = |since| {
                 let mut paths = self.history.created_since(since, &self.location.archive());
                 paths.retain(|path| !follows(&self.files, path));
@@ -292,14 +283,18 @@ impl Home {
     }
 
     fn life_of(&self, family: &Family<'_>, now: Timestamp) -> Life {
-        let by_locks = self.locks.as_ref().map(|locks| family.liveness(locks));
-        let (liveness, process) = by_locks.unwrap_or((Liveness::Unknown, Process::Elsewhere));
+        let (liveness, process) = family.liveness(&self.locks);
+        let was_resumed_unseen = |ended_at: Option<Timestamp>| {
+            liveness == Liveness::Unknown && ended_at.is_some() && family.last_activity() > ended_at
+        };
         match self.seen_alive.get(family.root) {
-            Some(ended_at) if liveness != Liveness::Live => Life {
-                liveness: Liveness::Ended,
-                process,
-                ended_at: ended_at.or(Some(now)),
-            },
+            Some(&ended_at) if liveness != Liveness::Live && !was_resumed_unseen(ended_at) => {
+                Life {
+                    liveness: Liveness::Ended,
+                    process,
+                    ended_at: ended_at.or(Some(now)),
+                }
+            }
             _ => Life {
                 liveness,
                 process,
@@ -315,10 +310,7 @@ impl Home {
                 .map(|since| now.duration_since(since))
         };
         let mut threads = family.files.iter().filter_map(|file| file.thread());
-        let is_open = self
-            .locks
-            .as_ref()
-            .is_some_and(|locks| threads.any(|id| locks.is_open(id)));
+        let is_open = threads.any(|id| self.locks.is_open(id));
         let touched = family.files.iter().map(|file| file.touched).max();
         if !is_open && silence(touched) > Some(self.timing.horizon()) {
             Retention::Forget
@@ -349,7 +341,7 @@ impl Home {
             let is_archived = |file: &File| file.tail.path().starts_with(self.location.archive());
             if retention != Retention::Count || family.own().next_back().is_some_and(is_archived) {
                 log::debug!("codex: {} is not listed: it has ended", family.root);
-            } else if let Some(claim) = family.claim(self.locks.as_ref()) {
+            } else if let Some(claim) = family.claim(&self.locks) {
                 report.sessions.push(Claim {
                     account: Some(self.location.account()),
                     offers: vec![ActionKind::Focus, ActionKind::Preview],
@@ -375,14 +367,9 @@ impl Home {
 
     /// A thread takes its lock before the first prompt creates its file.
     fn threads_without_file(&self) -> Vec<Claim> {
-        let Some(locks) = &self.locks else {
-            return Vec::new();
-        };
         let has_file: HashSet<&str> = self.files.values().filter_map(File::thread).collect();
         let claim = |thread: &String| {
-            let Lock::Held(pid) = locks.of(thread) else {
-                return None;
-            };
+            let pid = self.locks.holder(thread)?;
             Some(Claim {
                 account: Some(self.location.account()),
                 process: Process::Writer(pid),
@@ -391,7 +378,7 @@ impl Home {
                 ..claim_for(text::name(thread))
             })
         };
-        locks
+        self.locks
             .open()
             .filter(|thread| !has_file.contains(thread.as_str()))
             .filter_map(claim)

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use kit::folder::Folders;
-use plugins_api::{AccountId, History, Mounts, PastLog};
+use plugins_api::{AccountId, History, Mounts, PastLog, split_drive};
 
 use super::history::thread_in_name;
 use crate::engine::listing::{Listing, is_json_lines};
@@ -15,8 +15,17 @@ const UUID_LENGTH: usize = 36;
 pub struct Location {
     pub codex_home: PathBuf,
     /// For a home on another system: its user's home folder, as that system writes it. Such a home is polled,
-    /// and its liveness is unknown.
+    /// and its sessions are never known to be live.
     pub foreign_home: Option<String>,
+}
+
+/// Whether a session in this folder runs on the other side of WSL, which can share a Codex home with this one.
+pub fn is_of_other_system(folder: &str) -> bool {
+    if cfg!(windows) {
+        folder.starts_with('/')
+    } else {
+        folder.starts_with(r"\\") || split_drive(folder).is_some()
+    }
 }
 
 impl Location {

@@ -18,7 +18,6 @@ mod trim;
 pub use home::{Home, Watching};
 pub use line::LINE_TYPES;
 pub use location::Location;
-pub use locks::open_threads;
 pub use reader::RolloutReader;
 pub use record::surface;
 
