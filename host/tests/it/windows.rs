@@ -96,3 +96,16 @@ fn the_service_is_a_logon_entry() {
         |status| status.code == 1 && status.out.contains("No instance"),
     );
 }
+
+#[test]
+fn wsl_is_started_only_if_the_registry_lists_a_distribution() {
+    let home = Home::new();
+    let program = home.path.join("wsl.cmd");
+    write(&program, "@echo ran> \"%~dp0started\"\r\n");
+    home.configure(json!({"plugins": {"wsl": {"enabled": true, "program": program}}}));
+    home.status();
+    let has_distribution = windows_registry::CURRENT_USER
+        .open(r"Software\Microsoft\Windows\CurrentVersion\Lxss")
+        .is_ok_and(|key| key.keys().unwrap().next().is_some());
+    assert!(has_distribution || !home.path.join("started").exists());
+}

@@ -6,7 +6,7 @@ fn with_wsl() -> Home {
     let mut home = Home::new();
     let program = home.script(
         "wsl.exe",
-        "[ -e ~/hang ] && exec sleep 30; [ \"$*\" = '--list --quiet --running' ] && cat ~/running",
+        "echo >> ~/starts; [ -e ~/hang ] && exec sleep 60; [ \"$*\" = '--list --quiet --running' ] && cat ~/running",
     );
     home.configure(
         json!({"plugins": {"wsl": {"enabled": true, "program": program, "share": home.path.join("share")}}}),
@@ -26,6 +26,20 @@ fn set_running(home: &Home, output: &str) {
     );
 }
 
+/// The process that WSL runs for each running distribution.
+#[cfg(target_os = "linux")]
+fn start_distribution(home: &Home, output: &str) -> Running {
+    set_running(home, output);
+    let host = home.path.join("wslhost.exe");
+    std::fs::remove_file(&host).ok();
+    std::os::unix::fs::symlink("/bin/sleep", &host).unwrap();
+    Running(std::process::Command::new(host).arg("600").spawn().unwrap())
+}
+
+fn starts(home: &Home) -> usize {
+    std::fs::read(home.path.join("starts")).map_or(0, |lines| lines.len())
+}
+
 fn projects(status: &Value) -> Vec<&str> {
     status["sessions"]
         .as_array()
@@ -35,6 +49,7 @@ fn projects(status: &Value) -> Vec<&str> {
         .collect()
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn only_running_distributions_are_visited_as_they_come_and_go() {
     let home = with_wsl();
@@ -51,23 +66,52 @@ fn only_running_distributions_are_visited_as_they_come_and_go() {
     set_running(&home, "There are no running distributions.\r\n");
     let _running = home.start(&[]);
     assert_eq!(home.get("/sessions"), json!([]));
-    set_running(&home, "Ubuntu-24.04\r\ndocker-desktop\r\n");
+    let host = start_distribution(&home, "Ubuntu-24.04\r\ndocker-desktop\r\n");
     eventually(|| home.status(), |status| projects(status) == ["shop"]);
-    ubuntu.run("make");
-    home.await_status("/card/details", "Running make - shop (main)");
-    set_running(&home, "\u{feff}Debian\r\n");
+    let before = starts(&home);
+    for command in ["make", "cmake", "ninja"] {
+        ubuntu.output("").run(command);
+        home.await_status("/card/details", format!("Running {command} - shop (main)"));
+    }
+    assert!(
+        starts(&home) <= before + 1,
+        "it is not started for each look"
+    );
+    drop(host);
+    let _host = start_distribution(&home, "\u{feff}Debian\r\n");
     eventually(|| home.status(), |status| projects(status) == ["api"]);
 }
 
 #[test]
-fn a_wsl_that_hangs_stalls_only_its_own_source() {
+fn a_wsl_that_waits_a_minute_delays_nothing_and_is_not_started_again() {
     let home = with_wsl();
     write(home.path.join("hang"), "");
     let discord = Discord::new(&home);
-    Rollout::new(&home, "shop");
+    let mut rollout = Rollout::new(&home, "shop");
+    let status = home.status();
+    assert_eq!(
+        (projects(&status), &status["problems"][0]["plugin"]),
+        (vec!["shop"], &json!("wsl"))
+    );
     let _running = home.start(&[]);
     discord.await_details("Thinking - shop (main)");
     home.await_status("/problems/0/plugin", "wsl");
+    let before = starts(&home);
+    rollout.run("make");
+    discord.await_details("Running make - shop (main)");
+    assert_eq!(starts(&home), before);
+}
+
+#[test]
+fn a_session_in_a_distribution_has_ended_once_its_lock_file_is_gone() {
+    let home = with_wsl();
+    set_running(&home, "Debian\r\n");
+    let rollout = Rollout::with(&home.path.join("share/Debian/root/.codex"), 0, json!({}));
+    write(rollout.lock_path(), "");
+    let _running = home.start(&[]);
+    home.await_status("/sessions/0/liveness", "unknown");
+    std::fs::remove_file(rollout.lock_path()).unwrap();
+    home.await_status("/sessions/0/liveness", "ended");
 }
 
 #[cfg(target_os = "linux")]

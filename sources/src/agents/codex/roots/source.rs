@@ -19,6 +19,11 @@ use crate::engine::{focus, preview, urgency};
 pub trait Root {
     /// The homes that may be visited now. Asked again before every poll.
     async fn locations(&mut self) -> Result<Vec<Location>>;
+
+    /// Why the last answer may lack homes.
+    fn problem(&self) -> Option<Check> {
+        None
+    }
 }
 
 /// A root that is always the same one home.
@@ -141,6 +146,7 @@ impl Source for RolloutSource {
             self.locate().await?;
         }
         let mut report = Report::default();
+        report.problems.extend(self.root.problem());
         for home in &mut self.homes {
             let watching = if self.waker.polling() || home.location.foreign_home.is_some() {
                 Watching::Polling
