@@ -192,6 +192,9 @@ impl Look<'_> {
             // The clock may have been set back.
             record.raised_at = record.raised_at.min(now);
             record.covers = record.covers.min(now + NEXT_LOOK);
+            if let State::Absent(since) | State::Over(since) = &mut record.state {
+                *since = now.min(*since);
+            }
             if record.state == State::Stands && !self.listed.contains(subject) {
                 record.state = State::Absent(now);
             }
@@ -200,9 +203,7 @@ impl Look<'_> {
             (State::Stands, _) => true,
             (_, Cause::LimitLow(low)) if low.resets_at.is_some() => true,
             (State::Lasts, _) => now.duration_since(record.raised_at) < KEPT,
-            (State::Absent(since) | State::Over(since), _) => {
-                now.duration_since(since).abs() < KEPT
-            }
+            (State::Absent(since) | State::Over(since), _) => now.duration_since(since) < KEPT,
         });
         while records.len() > MOST_REMEMBERED {
             let worth = |subject: &Subject| {

@@ -445,3 +445,12 @@ fn the_memory_is_bounded_and_empties() {
     play.see_nothing(1).see_nothing(90_000);
     assert_eq!(play.stored, Play::new(&[]).stored);
 }
+
+#[test]
+fn an_alert_that_is_over_is_taken_back_after_the_clock_is_set_back() {
+    let mut play = Play::new(&[DESKTOP]);
+    play.see(7200, asking(7200)).see(7201, working(7201));
+    assert_eq!(play.last_board.standing.len(), 1);
+    play.see(0, working(0)).see(10, working(10));
+    assert_eq!(play.last_board.standing.len(), 0);
+}

@@ -73,12 +73,13 @@ impl Hub {
     }
 
     pub fn mark_seen(&mut self, key: &SessionKey) -> Outcome {
-        // The session's clock may be ahead of ours.
+        // The turn may have ended by a clock that is ahead of ours.
         let reports = self.plugins.reports();
         let claims = reports.iter().flat_map(|(_, report)| &report.sessions);
         let seen_at = claims
             .filter(|claim| claim.key() == *key)
             .flat_map(|claim| &claim.progress)
+            .filter(|progress| progress.thread.is_none() && progress.ending.is_some())
             .map(|progress| progress.since)
             .fold(Timestamp::now(), Timestamp::max);
         let saved = self.change_marks(|marks| marks.add(key, seen_at));

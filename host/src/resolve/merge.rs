@@ -3,13 +3,18 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use plugins_api::{Claim, Kind, Liveness, Process, Progress, Standing, Witness};
+use jiff::Timestamp;
+use plugins_api::{Claim, Kind, Liveness, Process, Progress, Standing, Witness, recency};
 
 use super::{exposure, pairing};
 use crate::settings::Settings;
 
 /// One claim for each row.
-pub fn claims<'a>(all: impl Iterator<Item = &'a Claim>, settings: &Settings) -> Vec<Claim> {
+pub fn claims<'a>(
+    all: impl Iterator<Item = &'a Claim>,
+    settings: &Settings,
+    now: Timestamp,
+) -> Vec<Claim> {
     let mut groups: BTreeMap<_, Vec<&Claim>> = BTreeMap::new();
     for claim in all {
         groups
@@ -30,7 +35,9 @@ pub fn claims<'a>(all: impl Iterator<Item = &'a Claim>, settings: &Settings) -> 
         group
             .iter_mut()
             .for_each(|claim| exposure::check_age(claim, settings));
-        group.into_iter().reduce(fill_in)
+        group
+            .into_iter()
+            .reduce(|first, second| fill_in(first, second, now))
     });
     pairing::join_processes(merged.collect())
         .into_iter()
@@ -38,12 +45,14 @@ pub fn claims<'a>(all: impl Iterator<Item = &'a Claim>, settings: &Settings) -> 
         .collect()
 }
 
-fn fill_in(mut first: Claim, second: Claim) -> Claim {
+fn fill_in(mut first: Claim, second: Claim, now: Timestamp) -> Claim {
     first.progress.extend(second.progress);
     // A hook's word that the session ended holds only until the files show more.
     let outdated = second.liveness == Liveness::Ended
-        && second.ended_at.is_some()
-        && second.ended_at < first.last_activity;
+        && second
+            .ended_at
+            .zip(first.last_activity)
+            .is_some_and(|(end, last)| recency(end, now) < recency(last, now));
     Claim {
         account: first.account.or(second.account),
         surface: first.surface.or(second.surface),
@@ -69,17 +78,18 @@ fn fill_in(mut first: Claim, second: Claim) -> Claim {
 }
 
 /// One thread's progress: the daemon's while it is connected, else the newer of hook and files.
-fn thread_progress(seen: &[&Progress], auto_review: bool) -> Option<Progress> {
+fn thread_progress(seen: &[&Progress], auto_review: bool, now: Timestamp) -> Option<Progress> {
+    let order = |progress: &Progress| recency(progress.at, now);
     let newest = |witness| {
         seen.iter()
             .copied()
             .filter(|progress| progress.witness == witness)
-            .max_by_key(|progress| progress.at)
+            .max_by_key(|progress| order(progress))
     };
     let files = newest(Witness::Files);
     let asks_nobody = |hook: &Progress| auto_review && hook.activity.kind == Kind::Approval;
     let hook = newest(Witness::Hook)
-        .filter(|hook| !asks_nobody(hook) && files.is_none_or(|files| files.at <= hook.at));
+        .filter(|hook| !asks_nobody(hook) && files.is_none_or(|files| order(files) <= order(hook)));
     let Some(chosen) = newest(Witness::Daemon).or(hook) else {
         return files.cloned();
     };
@@ -100,7 +110,7 @@ fn thread_progress(seen: &[&Progress], auto_review: bool) -> Option<Progress> {
 }
 
 /// The session's progress. A subagent's wait rolls up, and its work keeps the session working.
-pub fn progress(claim: &Claim) -> Option<Progress> {
+pub fn progress(claim: &Claim, now: Timestamp) -> Option<Progress> {
     let mut threads: BTreeMap<&Option<String>, Vec<&Progress>> = BTreeMap::new();
     claim
         .progress
@@ -108,7 +118,7 @@ pub fn progress(claim: &Claim) -> Option<Progress> {
         .for_each(|progress| threads.entry(&progress.thread).or_default().push(progress));
     let all: Vec<Progress> = threads
         .values()
-        .filter_map(|seen| thread_progress(seen, claim.auto_review))
+        .filter_map(|seen| thread_progress(seen, claim.auto_review, now))
         .collect();
     let own = all.first().filter(|progress| progress.thread.is_none());
     let wait = all

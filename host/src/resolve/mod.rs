@@ -69,6 +69,7 @@ pub fn resolve(
     for mut claim in merge::claims(
         reports.iter().flat_map(|(_, report)| &report.sessions),
         settings,
+        now,
     ) {
         exposure::keep_applied_rules(&mut claim, settings, &mut memory.ruled);
         memory.seen.clear_endings(&mut claim, now);

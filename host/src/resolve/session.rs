@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use plugins_api::config::Pricing;
 use plugins_api::{
     AccountClaim, Activity, Approval, Attention, Claim, Kind, Liveness, ModelUsage, Process,
-    Progress, Session, Step, Timing, Tokens, Verdict, is_far_ahead, round_usd,
+    Progress, Session, Step, Timing, Tokens, Verdict, is_far_ahead, latest, round_usd,
 };
 
 use super::clock::Clock;
@@ -22,8 +22,8 @@ struct State {
 }
 
 impl State {
-    fn of(claim: &Claim) -> Self {
-        let progress = merge::progress(claim);
+    fn of(claim: &Claim, now: Timestamp) -> Self {
+        let progress = merge::progress(claim, now);
         let waits_since = progress
             .as_ref()
             .filter(|progress| progress.request().is_some())
@@ -40,7 +40,7 @@ impl State {
             ended_at,
             last_activity: claim
                 .last_activity
-                .map(|last| last.max(waits_since.unwrap_or(last))),
+                .and_then(|last| latest(waits_since.into_iter().chain([last]), now)),
             progress: progress.filter(|_| liveness != Liveness::Ended),
         }
     }
@@ -66,7 +66,7 @@ pub fn from_claim(
     timing: Timing,
     clock: &Clock,
 ) -> Option<Session> {
-    let state = State::of(&claim);
+    let state = State::of(&claim, clock.now);
     if !state.is_listed(claim.process, timing, clock) {
         log::debug!(
             "{}: {} is not listed: it has ended or been silent too long",

@@ -273,3 +273,21 @@ fn a_resume_ends_a_hooks_wait_and_the_news_of_the_last_turn() {
         assert_eq!([has_attention(0), has_attention(2)], [true, false]);
     }
 }
+
+#[test]
+fn a_hooks_word_from_before_the_clock_was_set_back_yields_to_the_files() {
+    let waiting = Claim {
+        progress: vec![Progress::new(Witness::Hook, Kind::Approval, at(7200))],
+        ..claim("a", Kind::Idle, -1)
+    };
+    let ended = Claim {
+        liveness: Liveness::Ended,
+        ended_at: Some(at(7200)),
+        ..claim("a", Kind::Idle, -1)
+    };
+    for hook in [waiting, ended] {
+        let claims = vec![claim("a", Kind::Running, 0), hook];
+        let snapshot = run(claims, &Memory::default(), 1).snapshot;
+        assert_eq!(snapshot.sessions[0].activity.kind, Kind::Running);
+    }
+}

@@ -41,6 +41,7 @@ mod rollouts;
 mod rules;
 #[cfg(unix)]
 mod ssh;
+mod strain;
 mod support;
 mod usage;
 mod usage_model;

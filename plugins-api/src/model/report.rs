@@ -15,6 +15,16 @@ pub fn is_far_ahead(time: Timestamp, now: Timestamp) -> bool {
     time.duration_since(now).as_mins() >= 5
 }
 
+/// Orders times from oldest to newest. One from before the clock was set back is older than any real one.
+pub fn recency(time: Timestamp, now: Timestamp) -> impl Ord {
+    (!is_far_ahead(time, now), time)
+}
+
+/// The newest by [`recency`].
+pub fn latest(times: impl IntoIterator<Item = Timestamp>, now: Timestamp) -> Option<Timestamp> {
+    times.into_iter().max_by_key(|&time| recency(time, now))
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
     /// More is on its way, such as the totals of a large file. One-shot commands wait for it, up to a deadline.

@@ -233,6 +233,7 @@ pub fn apply_live_state(claim: &mut Claim, state: LiveState) {
             ended.unwrap_or_else(|| plain(Kind::Waiting))
         }
     };
-    claim.last_activity = claim.last_activity.max(Some(state.since));
+    let times = claim.last_activity.into_iter().chain([state.since]);
+    claim.last_activity = plugins_api::latest(times, jiff::Timestamp::now());
     claim.progress = vec![progress];
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use jiff::Timestamp;
 use kit::catalog;
-use plugins_api::{Claim, ContextUse, Kind, Ledger, Progress, SubagentWork, Tier};
+use plugins_api::{Claim, ContextUse, Kind, Ledger, Progress, SubagentWork, Tier, latest};
 
 use super::Thread;
 
@@ -111,7 +111,10 @@ impl<'a> Threads<'a> {
             resumed_at: self
                 .newest(|thread| thread.resumed_at)
                 .max(claim.resumed_at),
-            last_activity: all.filter_map(|thread| thread.last_activity).max(),
+            last_activity: latest(
+                all.filter_map(|thread| thread.last_activity),
+                Timestamp::now(),
+            ),
             recent: last.turn.recent(),
             context: self
                 .newest(|thread| thread.context_used)

@@ -14,7 +14,7 @@ pub use bills::Repeats;
 pub use claim::{Subagent, Threads, Totals};
 use jiff::{SignedDuration, Timestamp};
 use kit::text;
-use plugins_api::{Damage, Event, Line, LineReader, Tier};
+use plugins_api::{Damage, Event, Line, LineReader, Tier, is_far_ahead, latest};
 pub use quota::Quota;
 use turn::Turn;
 
@@ -96,7 +96,13 @@ impl Thread {
     }
 
     fn saw(&mut self, at: Timestamp) {
-        self.last_activity = self.last_activity.max(Some(at));
+        let last = self.last_activity.unwrap_or(at);
+        // Most lines follow each other closely, and then the clock need not be read.
+        self.last_activity = if is_far_ahead(last.max(at), last.min(at)) {
+            latest([last, at], Timestamp::now())
+        } else {
+            Some(last.max(at))
+        };
     }
 
     fn move_to(&mut self, folder: &str) {

@@ -1,7 +1,7 @@
 //! The newest limits of each bucket, and the plan.
 
 use jiff::Timestamp;
-use plugins_api::{Limits, PlanSignal, Scope, is_far_ahead};
+use plugins_api::{Limits, PlanSignal, Scope, recency};
 
 const MOST_BUCKETS: usize = 16;
 
@@ -21,10 +21,8 @@ impl Quota {
     }
 
     pub fn offer_limits(&mut self, offered: &Limits) {
-        // A reading from before the clock was set back would otherwise stay the newest for hours.
         let now = Timestamp::now();
-        let freshness =
-            |limits: &Limits| (!is_far_ahead(limits.observed_at, now), limits.observed_at);
+        let freshness = |limits: &Limits| recency(limits.observed_at, now);
         let room = self.limits.len() < MOST_BUCKETS || offered.scope == Scope::Global;
         match self.limits.iter_mut().find(|known| {
             known.limit_id == offered.limit_id
