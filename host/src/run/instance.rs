@@ -9,11 +9,12 @@ use std::time::{Duration, Instant};
 use kit::control::{Connection, Request};
 use kit::files::{self, Keep};
 use kit::process::Table;
-use kit::system::print;
 use kit::text;
 use plugins_api::{Context, Outcome, PROGRAM, ProcessInfo};
 use serde::{Deserialize, Serialize};
 use tokio::time::{sleep, timeout};
+
+use super::say;
 
 /// How long one of ours gets to yield before it is signalled, and any instance to end before it is killed.
 const YIELD_TIME: Duration = Duration::from_secs(3);
@@ -143,8 +144,8 @@ impl Lease {
                     signal(note.pid, Force::Kill).await
                 }
                 None if overdue && !std::mem::replace(&mut announced, true) => {
-                    print("Waiting for another instance, which cannot be asked to yield, to exit. Ctrl+C gives up.")
-                        .ok();
+                    say("Waiting for another instance, which cannot be asked to yield, to exit. Ctrl+C gives up.")
+                        .await;
                 }
                 _ => {}
             }

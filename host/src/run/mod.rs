@@ -7,8 +7,9 @@ mod server;
 mod view;
 pub mod wrapper;
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 use std::pin::pin;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use plugins_api::config::Idle;
@@ -70,6 +71,14 @@ pub async fn foreground(context: Context, options: Options) -> Result<()> {
         Settings::load(&context, options.idle)?;
     }
     serve(&context, mode, options.idle, stop).await
+}
+
+/// Prints a line for the log. A pipe that is full or closed must not keep this thread from its signals.
+async fn say(line: impl Into<String>) {
+    const PATIENCE: Duration = Duration::from_millis(200);
+    let line = line.into();
+    let writing = tokio::task::spawn_blocking(move || writeln!(std::io::stdout(), "{line}"));
+    tokio::time::timeout(PATIENCE, writing).await.ok();
 }
 
 /// Once there are threads, Linux stalls for some 10 ms each time that it has to grow the table of descriptors.

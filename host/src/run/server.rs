@@ -4,13 +4,12 @@ use std::pin::{Pin, pin};
 use std::time::Duration;
 
 use anyhow::Result;
-use kit::system::print;
 use kit::wake;
 use plugins_api::config::{Handover, Idle};
 use plugins_api::{Context, Mode, Reach};
 
 use super::instance::Lease;
-use super::{handover, view};
+use super::{handover, say, view};
 use crate::hub::{Exit, Hub, Screen};
 use crate::settings::Settings;
 use crate::supervise::Reading;
@@ -65,7 +64,7 @@ impl Server<'_> {
             let settings = match self.next_settings() {
                 Ok(settings) => settings,
                 Err(error) => {
-                    self.wait_for_mending(error)?;
+                    self.wait_for_mending(error).await?;
                     continue;
                 }
             };
@@ -76,7 +75,8 @@ impl Server<'_> {
             match exit {
                 Exit::Quit => return Ok(()),
                 Exit::Yield if self.mode == Mode::Headless => {
-                    return Ok(print("Another instance has taken over.")?);
+                    say("Another instance has taken over.").await;
+                    return Ok(());
                 }
                 Exit::Yield => {}
             }
@@ -121,12 +121,12 @@ impl Server<'_> {
         }
     }
 
-    fn wait_for_mending(&mut self, error: anyhow::Error) -> Result<()> {
+    async fn wait_for_mending(&mut self, error: anyhow::Error) -> Result<()> {
         if !self.is_patient {
             return Err(error);
         }
         if self.mode == Mode::Service && self.pause != Some(wake::TICK) {
-            print(format!("not publishing until this is corrected: {error:#}"))?;
+            say(format!("not publishing until this is corrected: {error:#}")).await;
         }
         self.pause = Some(wake::TICK);
         Ok(())

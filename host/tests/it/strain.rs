@@ -11,3 +11,21 @@ fn a_session_that_goes_on_after_the_clock_is_set_back_keeps_the_card() {
     busy.start().run("make");
     assert_eq!(home.get("/card/details"), "Running make - busy (main)");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_instance_whose_log_is_full_ends_when_it_is_taken_over() {
+    use std::io::Write;
+    use std::os::fd::OwnedFd;
+
+    let home = Home::new();
+    let (_reader, mut log) = std::os::unix::net::UnixStream::pair().unwrap();
+    log.set_nonblocking(true).unwrap();
+    while log.write(&[b'x'; 1024]).is_ok() {}
+    log.set_nonblocking(false).unwrap();
+    let mut command = home.command(&["--headless"]);
+    let mut first = Running(command.stdout(OwnedFd::from(log)).spawn().unwrap());
+    home.await_instance(first.pid());
+    let _second = home.start(&[]);
+    assert_eq!(first.exit_code(), Some(0));
+}
