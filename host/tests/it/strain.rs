@@ -29,3 +29,16 @@ fn an_instance_whose_log_is_full_ends_when_it_is_taken_over() {
     let _second = home.start(&[]);
     assert_eq!(first.exit_code(), Some(0));
 }
+
+#[test]
+fn json_holds_no_raw_character_that_steers_a_terminal() {
+    let name = "a\u{9b}2j\u{202e}b";
+    let home = Home::with(json!({"pricing": {"aliases": {name: "gpt-5.5"}}}));
+    Rollout::new(&home, name);
+    for command in [["status", "--json"], ["config", "show"]] {
+        let output = home.ok(&command);
+        assert!(!output.contains(['\u{9b}', '\u{202e}']), "{output}");
+        let decoded: Value = serde_json::from_str(&output).unwrap();
+        assert!(decoded.to_string().contains(name), "{output}");
+    }
+}

@@ -59,7 +59,8 @@ pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
 
 /// Prints a line of a command's result. A reader that has gone away ends the program quietly.
 pub fn print(line: impl std::fmt::Display) -> std::io::Result<()> {
-    match std::io::stdout().write_all(format!("{line}\n").as_bytes()) {
+    let line = crate::text::escape_for_output(&line.to_string()) + "\n";
+    match std::io::stdout().write_all(line.as_bytes()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => std::process::exit(0),
         result => result,
     }

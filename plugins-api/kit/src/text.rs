@@ -46,6 +46,20 @@ pub fn visible(text: &str) -> String {
         })
 }
 
+/// Writes as `\u009b` what steers a terminal and is allowed raw in JSON. JSON keeps its meaning, and our own
+/// colours and line breaks stay.
+pub fn escape_for_output(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len() + 1);
+    for c in text.chars() {
+        if c > '~' && steers(c) {
+            write!(escaped, "\\u{:04x}", u32::from(c)).ok();
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
 /// A part of a request, line by line and [`visible`]. Only the first line gets the label.
 pub fn details(mut label: &str, value: &str) -> Vec<Detail> {
     let detail = |line| Detail {
