@@ -8,7 +8,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use kit::compat::wire::{Parts, Protocol, RULES_ON_STDIN, Row};
 use kit::files::MIB;
-use kit::system::print;
+use kit::system::{print, reader_gone};
 use kit::{label, text, wake};
 use plugins_api::config::word;
 use plugins_api::{Context, Depth, Liveness, Session, Snapshot, variable};
@@ -143,6 +143,7 @@ async fn watch(mut observer: Observer, options: &Options) -> Result<ExitCode> {
     tokio::select! {
         failed = follow => failed,
         failed = repeat => failed,
+        () = reader_gone() => Ok(ExitCode::SUCCESS),
     }
 }
 

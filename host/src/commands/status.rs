@@ -1,11 +1,12 @@
 //! `status`, for people, programs and status bars.
 
 use std::io::IsTerminal;
+use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
 use jiff::Timestamp;
-use kit::system::print;
+use kit::system::{print, reader_gone};
 use plugins_api::{Approval, Context, Snapshot};
 use serde_json::{Value, json};
 
@@ -64,6 +65,7 @@ pub async fn run(context: Context, options: Options) -> Result<()> {
     };
     let mut observer = Observer::open(context, Hosts::Local, reading).await?;
     let mut last = None;
+    let mut reader_gone = pin!(reader_gone());
     loop {
         let snapshot = &observer.snapshot;
         let today = today.as_mut().map(Today::label).transpose()?;
@@ -92,7 +94,10 @@ pub async fn run(context: Context, options: Options) -> Result<()> {
             return Ok(());
         }
         last = Some(output);
-        observer.next().await?;
+        tokio::select! {
+            next = observer.next() => next?,
+            () = &mut reader_gone => return Ok(()),
+        }
     }
 }
 

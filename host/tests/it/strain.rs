@@ -42,3 +42,24 @@ fn json_holds_no_raw_character_that_steers_a_terminal() {
         assert!(decoded.to_string().contains(name), "{output}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_watch_ends_with_its_reader_though_nothing_changes() {
+    use std::io::{BufRead, BufReader};
+
+    let home = Home::new();
+    let mut command = home.command(&["status", "--watch", "--format", "same"]);
+    let mut watch = Running(
+        command
+            .stdout(std::process::Stdio::piped())
+            .spawn()
+            .unwrap(),
+    );
+    let mut lines = BufReader::new(watch.0.stdout.take().unwrap()).lines();
+    assert_eq!(lines.next().unwrap().unwrap(), "same");
+    pause(0.2);
+    assert!(watch.is_alive());
+    drop(lines);
+    assert_eq!(watch.exit_code(), Some(0));
+}

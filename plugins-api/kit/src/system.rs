@@ -65,3 +65,31 @@ pub fn print(line: impl std::fmt::Display) -> std::io::Result<()> {
         result => result,
     }
 }
+
+/// Ready once nobody can read our output any more. On Windows only the next `print` finds that out.
+pub async fn reader_gone() {
+    #[cfg(unix)]
+    if output_closed().await.is_ok() {
+        return;
+    }
+    std::future::pending().await
+}
+
+/// Fails for an output that cannot be waited on, such as a file.
+#[cfg(unix)]
+async fn output_closed() -> std::io::Result<()> {
+    use std::os::fd::AsFd;
+
+    use tokio::io::Interest;
+    use tokio::net::unix::pipe::Sender;
+
+    // Nothing is written through this copy, so it may stay blocking, and need not be a pipe.
+    let output = Sender::from_owned_fd_unchecked(std::io::stdout().as_fd().try_clone_to_owned()?)?;
+    while !output.ready(Interest::WRITABLE).await?.is_write_closed() {
+        // This makes the next wait last until the state changes.
+        output
+            .try_io(|| Err::<(), _>(ErrorKind::WouldBlock.into()))
+            .ok();
+    }
+    Ok(())
+}
