@@ -63,3 +63,24 @@ fn a_watch_ends_with_its_reader_though_nothing_changes() {
     drop(lines);
     assert_eq!(watch.exit_code(), Some(0));
 }
+
+#[cfg(unix)]
+#[test]
+fn what_root_saves_belongs_to_the_homes_owner() {
+    use std::os::unix::fs::{MetadataExt, chown};
+
+    const USER: u32 = 54_321;
+    let home = Home::new();
+    std::fs::remove_dir_all(&home.codex).unwrap();
+    if chown(&home.path, Some(USER), None).is_err() {
+        return eprintln!("skipped: only root can give a folder away");
+    }
+    for value in ["true", "false"] {
+        home.ok(&["config", "set", "privacy.enabled", value]);
+        let files = files_below(&home.codex);
+        assert!(files.contains(&home.config_path()));
+        for path in files.iter().flat_map(|file| file.ancestors().take(2)) {
+            assert_eq!(path.metadata().unwrap().uid(), USER, "{path:?}");
+        }
+    }
+}

@@ -56,10 +56,25 @@ pub fn list(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 pub fn create_private_folder(folder: &Path) -> io::Result<()> {
+    let is_missing = |folder: &&Path| folder.symlink_metadata().is_err();
+    let missing: Vec<&Path> = folder.ancestors().take_while(is_missing).collect();
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)
+    builder.recursive(true).create(folder)?;
+    missing.into_iter().rev().for_each(give_to_folders_owner);
+    Ok(())
+}
+
+/// What a run under `sudo` has just created in a user's folder must not lock that user out.
+fn give_to_folders_owner(_created: &Path) {
+    #[cfg(unix)]
+    if rustix::process::geteuid().is_root()
+        && let Some(Ok(folder)) = _created.parent().map(fs::metadata)
+    {
+        use std::os::unix::fs::{MetadataExt, lchown};
+        lchown(_created, Some(folder.uid()), Some(folder.gid())).ok();
+    }
 }
 
 /// A stand-in, in the system's temporary folder, for a file of ours that cannot be made at `usual`.
@@ -97,12 +112,14 @@ pub fn open_lock(path: &Path) -> io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options
-        .read(true)
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .open(path)
+    options.read(true).write(true);
+    match options.clone().create_new(true).open(path) {
+        Ok(created) => {
+            give_to_folders_owner(path);
+            Ok(created)
+        }
+        Err(_) => options.create(true).truncate(false).open(path),
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -125,6 +142,7 @@ pub fn replace(path: &Path, bytes: &[u8], keep: Keep) -> io::Result<()> {
     let mut draft = tempfile::Builder::new()
         .prefix(".discord-presence-")
         .tempfile_in(folder)?;
+    give_to_folders_owner(draft.path());
     draft.write_all(bytes)?;
     if keep == Keep::Settings {
         if let Some(old) = old {
