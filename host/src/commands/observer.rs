@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use kit::backoff::Backoff;
 use kit::control::{Connection, Request};
 use kit::wake::SLOW_TICK;
-use plugins_api::{Action, Context, Depth, Outcome, Reach, Running, Session, Snapshot};
+use plugins_api::{Action, ActionKind, Context, Depth, Outcome, Reach, Running, Session, Snapshot};
 use tokio::time::timeout;
 
 use crate::hub::Hub;
@@ -96,9 +96,7 @@ impl Observer {
     pub async fn act(&self, action: Action) -> Result<String> {
         let outcome = match &self.origin {
             Origin::Sources(hub, _) => hub.plugins().act(action).await,
-            Origin::Instance(_) => ask(&self.context, &Request::Act(action))
-                .await
-                .unwrap_or_else(|| Err("the running instance did not answer".into())),
+            Origin::Instance(_) => act_with_instance(&self.context, action).await,
         };
         outcome.map_err(|error| anyhow!(error))
     }
@@ -119,6 +117,39 @@ impl Observer {
             hub.stop().await;
         }
     }
+}
+
+/// Has an action done while another process is the instance. A focus is done in this one, which has the user's
+/// desktop: a service has none on Linux, and may not raise windows on Windows.
+pub async fn act_with_instance(context: &Context, action: Action) -> Outcome {
+    if action.kind() == ActionKind::Focus
+        && action.session.host.is_none()
+        && let Some(hub) = hub_that_offers(context, &action).await
+    {
+        let session = action.session.clone();
+        let done = hub.plugins().act(action).await?;
+        ask(context, &Request::MarkSeen(session)).await;
+        return Ok(done);
+    }
+    let outcome = ask(context, &Request::Act(action)).await;
+    outcome.unwrap_or_else(|| Err("the running instance did not answer".into()))
+}
+
+/// Reads the sources only until one of them offers the action.
+async fn hub_that_offers(context: &Context, action: &Action) -> Option<Hub> {
+    let context = Context {
+        depth: Depth::Ends,
+        ..context.clone()
+    };
+    let settings = Settings::load(&context, None).ok()?;
+    let mut hub = Hub::new(context, settings, &[Reach::Local], Reading::Once);
+    let reading = async {
+        while !hub.plugins().offers(action) && !hub.plugins().all_local_heard() {
+            hub.step().await;
+        }
+    };
+    timeout(INSTANCE_WAIT, reading).await.ok();
+    hub.plugins().offers(action).then_some(hub)
 }
 
 /// The running instance's answer, if there is one.

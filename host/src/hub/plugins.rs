@@ -204,20 +204,24 @@ impl Plugins {
         self.slots.values().find_map(|slot| slot.delivery.clone())
     }
 
-    /// Gives an action to the source whose claim offers it.
-    pub fn act(&self, action: Action) -> impl Future<Output = Outcome> + use<> {
+    fn source_for(&self, action: &Action) -> Option<&SourceWorker> {
         let offers = |slot: &&Slot| {
             let mut claims = slot.report.iter().flat_map(|report| &report.sessions);
             claims.any(|claim| action.is_offered_by(claim))
         };
+        let slot = self.sound().map(|(_, slot)| slot).find(offers)?;
+        slot.source().map(|(source, _)| source)
+    }
+
+    pub fn offers(&self, action: &Action) -> bool {
+        self.source_for(action).is_some()
+    }
+
+    /// Gives an action to the source whose claim offers it.
+    pub fn act(&self, action: Action) -> impl Future<Output = Outcome> + use<> {
         let refusal = why_nobody_offers(action.kind());
         let (reply, answer) = oneshot::channel();
-        if let Some((source, _)) = self
-            .sound()
-            .map(|(_, slot)| slot)
-            .find(offers)
-            .and_then(Slot::source)
-        {
+        if let Some(source) = self.source_for(&action) {
             source.requests.send(Request::Act(action, reply)).ok();
         }
         async move {

@@ -77,7 +77,7 @@ async fn forward(context: &Context, command: Command) -> Outcome {
             let outcome = editing::edit(context, edit).await;
             return outcome.map_err(|error| format!("{error:#}"));
         }
-        Command::Act(action) => Request::Act(action),
+        Command::Act(action) => return observer::act_with_instance(context, action).await,
         Command::MarkSeen(session) => Request::MarkSeen(session),
         Command::Quit | Command::Yield | Command::CountUsage | Command::StartSource(_) => {
             return Err("that is not for the instance that publishes".into());

@@ -102,6 +102,7 @@ fn codexs_last_title_holds_and_stays_off_the_card() {
 #[cfg(target_os = "linux")]
 mod recorded {
     use super::*;
+    use crate::dashboard::Terminal;
     use crate::support::recording::{add_process, restore, rows};
 
     fn states(home: &Home) -> String {
@@ -205,6 +206,34 @@ mod recorded {
             for row in rows(&home) {
                 assert!(!marks.contains(row["id"].as_str().unwrap()));
             }
+        }
+    }
+
+    #[test]
+    fn a_window_is_raised_from_where_the_user_asks_though_the_service_has_no_desktop() {
+        for is_from_dashboard in [false, true] {
+            let (mut home, _) = restore(&fixtures("pi/aborted-and-retrying"));
+            let mut service = home.command(&["--headless"]);
+            service.stdout(std::process::Stdio::null());
+            home.variables.push(("SWAYSOCK", "sway".into()));
+            home.script(
+                "swaymsg",
+                r#"echo "$*" >> ~/asked; echo '{"id": 7, "pid": 633}'"#,
+            );
+            let dashboard = is_from_dashboard.then(|| Terminal::open(&home, &[]));
+            if let Some(dashboard) = &dashboard {
+                home.await_instance(dashboard.child.process_id().unwrap());
+            }
+            let service = Running(service.spawn().unwrap());
+            home.await_instance(service.pid());
+            assert_eq!(states(&home), "- failed:error");
+            match dashboard {
+                Some(mut dashboard) => _ = dashboard.press("\r").shows("Brought its window"),
+                None => _ = home.ok(&["next"]),
+            }
+            let asked = fs::read_to_string(home.path.join("asked")).unwrap();
+            assert!(asked.ends_with("[con_id=7] focus\n"), "{asked}");
+            assert_eq!(states(&home), "- -");
         }
     }
 
