@@ -16,6 +16,19 @@ inventory::submit! {
 inventory::submit! {
     SinkPlugin::local("hanging-sink", "Hangs", |context| Ok(Box::new(if asked_for(context, "hanging-sink") { Faulty::Hangs } else { Faulty::Behaves })))
 }
+inventory::submit! {
+    SourcePlugin::new("panicking-settings", "Panics when its settings are read", |_| Ok(Box::new(Faulty::Behaves))).settings::<Unreadable>().when(|_| false)
+}
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Unreadable {
+    #[serde(default, rename = "panics", deserialize_with = "panic_on_purpose")]
+    _panics: bool,
+}
+
+fn panic_on_purpose<'de, D: serde::Deserializer<'de>>(_: D) -> Result<bool, D::Error> {
+    panic!("on purpose")
+}
 
 fn asked_for(context: &Context, name: &str) -> bool {
     context.config().plugins.contains_key(name)

@@ -393,10 +393,21 @@ impl Hub {
     }
 
     fn own_problems(&self) -> Vec<Problem> {
+        let unread = self
+            .keeper
+            .as_ref()
+            .and_then(Keeper::failure)
+            .map(|failure| {
+                Check::fault(
+                    format!("changes are not being read: {failure}"),
+                    "it is retried by itself",
+                )
+            });
         let of_settings = self
             .settings
             .problems(&self.context)
             .into_iter()
+            .chain(unread)
             .map(|check| ("config", check));
         let of_plugins = self.plugins.troubles().map(|(name, trouble)| {
             let fix = format!(

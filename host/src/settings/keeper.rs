@@ -1,5 +1,6 @@
 //! Watches and edits the config file for a running host, on a thread of its own.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -7,12 +8,12 @@ use kit::jsonc::Document;
 use kit::wake::{SLOW_TICK, Waker, next_multiple};
 use plugins_api::config::{Edit, Unsaved};
 use plugins_api::{Context, Outcome, Stamp};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::file::Content;
 use super::{Origin, Settings, edit};
-use crate::supervise::on_thread;
+use crate::supervise::{News, Worker};
 
 /// Lets an editor finish a save of several steps before we call its file broken.
 const GRACE: Duration = Duration::from_secs(1);
@@ -37,28 +38,39 @@ pub enum Storage {
 pub struct Keeper {
     orders: mpsc::UnboundedSender<Order>,
     updates: mpsc::UnboundedReceiver<Update>,
+    failure: watch::Receiver<Option<String>>,
+    _worker: Worker,
 }
 
 impl Keeper {
     pub fn spawn(context: Context, settings: Settings, storage: Storage) -> Self {
         let (orders, inbox) = mpsc::unbounded_channel();
         let (outbox, updates) = mpsc::unbounded_channel();
-        drop(on_thread("config", async move || {
-            let files = (storage == Storage::File)
-                .then(|| context.config_path())
-                .into_iter()
-                .collect();
-            let waker = Waker::for_files(context.timing, files);
-            Watched {
-                context,
-                settings,
-                storage,
-                waker,
-            }
-            .run(inbox, outbox)
-            .await
-        }));
-        Self { orders, updates }
+        let (failures, failure) = watch::channel(None);
+        let report = Arc::new(move |news| match news {
+            News::Failed(error) => _ = failures.send_replace(Some(error)),
+            _ => _ = failures.send_replace(None),
+        });
+        // It outlasts a failure, and so do the changes that could not be saved.
+        let mut watched = Watched {
+            context,
+            announced: settings.clone(),
+            settings,
+            storage,
+            inbox,
+            outbox,
+        };
+        Self {
+            orders,
+            updates,
+            failure,
+            _worker: Worker::spawn("config", report, async move |_| watched.run().await),
+        }
+    }
+
+    /// Why the thread is being restarted, if it is.
+    pub fn failure(&self) -> Option<String> {
+        self.failure.borrow().clone()
     }
 
     pub fn send(&self, edit: Edit, reply: oneshot::Sender<Outcome>) {
@@ -74,29 +86,30 @@ impl Keeper {
 struct Watched {
     context: Context,
     settings: Settings,
+    /// The settings that the host has.
+    announced: Settings,
     storage: Storage,
-    waker: Waker,
+    inbox: mpsc::UnboundedReceiver<Order>,
+    outbox: mpsc::UnboundedSender<Update>,
 }
 
 impl Watched {
-    async fn run(
-        mut self,
-        mut inbox: mpsc::UnboundedReceiver<Order>,
-        outbox: mpsc::UnboundedSender<Update>,
-    ) -> Result<()> {
+    async fn run(&mut self) -> Result<()> {
+        let file = (self.storage == Storage::File).then(|| self.context.config_path());
+        let mut waker = Waker::for_files(self.context.timing, file.into_iter().collect());
         let mut order: Option<Order> = None;
         loop {
-            let before = self.settings.clone();
             // Also the first time: the file may have changed since the host read it.
-            self.reload().await?;
+            self.reload(&mut waker).await?;
             let reply = order.take().map(|(edit, reply)| {
                 (
                     reply,
                     self.make(&edit).map_err(|error| format!("{error:#}")),
                 )
             });
-            if reply.is_some() || self.settings != before {
-                outbox
+            if reply.is_some() || self.settings != self.announced {
+                self.announced = self.settings.clone();
+                self.outbox
                     .send(Update {
                         settings: self.settings.clone(),
                         reply,
@@ -105,10 +118,10 @@ impl Watched {
             }
             let has_rules = !self.settings.config.privacy.projects.is_empty();
             tokio::select! {
-                () = self.waker.wait_for_save() => {}
+                () = waker.wait_for_save() => {}
                 // The folder of a rule may have come or gone.
                 () = sleep_until(next_multiple(SLOW_TICK)), if has_rules => {}
-                next = inbox.recv() => match next {
+                next = self.inbox.recv() => match next {
                     Some(next) => order = Some(next),
                     None => return Ok(()),
                 },
@@ -116,7 +129,7 @@ impl Watched {
         }
     }
 
-    async fn reload(&mut self) -> Result<()> {
+    async fn reload(&mut self, waker: &mut Waker) -> Result<()> {
         if self.storage == Storage::Memory {
             return Ok(());
         }
@@ -133,9 +146,7 @@ impl Watched {
                     .or_else(|error| self.settings.failed_closed(&self.context, &error, stamp))?;
                 return Ok(());
             }
-            timeout_at(grace_ends, self.waker.wait_for_save())
-                .await
-                .ok();
+            timeout_at(grace_ends, waker.wait_for_save()).await.ok();
         }
     }
 

@@ -64,3 +64,16 @@ fn a_new_root_is_one_file_and_a_plugin_can_be_switched_off_while_running() {
     home.ok(&["config", "set", "plugins.work.enabled", "false"]);
     assert_eq!(home.get("/sessions"), json!([]));
 }
+
+#[test]
+fn the_config_is_read_again_after_a_panic_in_reading_it() {
+    let home = Home::new().extended();
+    let _running = home.start(&[]);
+    home.configure(json!({"plugins": {"panicking-settings": {"panics": true}}}));
+    eventually(
+        || home.log(),
+        |log| log.contains("config: changes are not being read: panicked: on purpose"),
+    );
+    home.configure(json!({"presence_enabled": false}));
+    home.await_status("/paused", true);
+}
