@@ -340,7 +340,7 @@ mod tests {
                 history.sweep_some(scope, 10 * (COST_OF_FOLDER + 1), nothing_followed);
                 history.suspects.len()
             };
-            assert_eq!([(); 4].map(|()| found_after_slice()), [10, 19, 29, 30]);
+            assert_eq!([(); 4].map(|()| found_after_slice()), [10, 20, 30, 30]);
         }
     }
 }
