@@ -129,9 +129,6 @@ impl Inbox {
 
     /// For the poller, which looks only at paths that are wanted.
     pub fn deliver(&self, changes: Vec<(EventKind, PathBuf)>) {
-        if changes.is_empty() {
-            return;
-        }
         let mut events = self.events();
         for (kind, path) in changes {
             events.add(kind, vec![path]);

@@ -30,7 +30,7 @@ use crate::process::Exits;
 const REPEAT_AFTER: Duration = Duration::from_millis(100);
 /// Each watcher is a thread, and each new watch means a second look. Both wait this long, so that the first card does not.
 const FIRST_WATCH: Duration = Duration::from_millis(20);
-/// So many followed files are polled quickly even while they are silent. Each costs about 1 ms a minute.
+/// So many followed files are polled quickly even while they are silent.
 const QUICK_FILES: usize = 6;
 
 pub struct Waker {

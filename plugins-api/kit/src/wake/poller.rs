@@ -1,6 +1,6 @@
 //! Stands in for file events where there are none: one thread compares the stamps of a few paths for all wakers.
 //!
-//! A wake-up costs as much as ten stamps, so the wakers share it, and each is woken only when a path of its own has
+//! A wake-up costs more than a stamp, so the wakers share it, and each is woken only when a path of its own has
 //! changed. If a path hangs, as on a lost mount, the others still have their tick.
 
 use std::collections::BTreeMap;
@@ -18,7 +18,7 @@ use super::clock::next_multiple;
 use super::inbox::Inbox;
 
 /// As long as it can be for a step to reach the card within 200 ms. Windows' timers may be 16 ms late.
-const BEAT: Duration = Duration::from_millis(175);
+const BEAT: Duration = Duration::from_millis(180);
 const BUSY_FOR: Duration = Duration::from_secs(60);
 
 /// How often a path is looked at.
@@ -89,8 +89,7 @@ fn run(orders: &Receiver<Order>) {
         let now = Instant::now();
         lists.retain(|list| list.inbox.strong_count() > 0 && !list.paths.is_empty());
         lists.iter_mut().for_each(|list| list.look(now));
-        let next_look = lists.iter().map(|list| list.next_look(now)).min();
-        let pause = next_look.map_or(Duration::MAX, |next| next - now);
+        let pause = pause_after(now, &lists);
         let Ok(order) = orders.recv_timeout(pause) else {
             continue;
         };
@@ -101,11 +100,21 @@ fn run(orders: &Receiver<Order>) {
     }
 }
 
+/// While there are beats, a full look waits for the next, and so costs no wake-up.
+fn pause_after(now: Instant, lists: &[PollList]) -> Duration {
+    if lists.iter().any(|list| list.needs_beats) {
+        return BEAT;
+    }
+    let next_look = lists.iter().map(|list| list.next_full_look).min();
+    next_look.map_or(Duration::MAX, |next| next - now)
+}
+
 /// What is polled for one waker.
 struct PollList {
     inbox: Weak<Inbox>,
     interval: Duration,
     next_full_look: Instant,
+    needs_beats: bool,
     paths: BTreeMap<PathBuf, Polled>,
 }
 
@@ -123,6 +132,7 @@ impl PollList {
             inbox: order.inbox,
             interval: order.interval,
             next_full_look,
+            needs_beats: true,
             paths: order.paces.into_iter().map(polled).collect(),
         }
     }
@@ -131,24 +141,21 @@ impl PollList {
         let is_full_look = now >= self.next_full_look;
         if is_full_look {
             self.next_full_look = next_multiple(self.interval).into_std();
+        } else if !self.needs_beats {
+            return;
         }
+        self.needs_beats = false;
         let mut changes = Vec::new();
         for (path, polled) in &mut self.paths {
             if is_full_look || polled.is_quick(now) {
                 changes.extend(polled.look(path, now).map(|kind| (kind, path.clone())));
+                self.needs_beats |= polled.is_quick(now);
             }
         }
-        if let Some(inbox) = self.inbox.upgrade() {
+        if !changes.is_empty()
+            && let Some(inbox) = self.inbox.upgrade()
+        {
             inbox.deliver(changes);
-        }
-    }
-
-    /// A full look waits for the next beat if there are beats, and so costs no wake-up.
-    fn next_look(&self, now: Instant) -> Instant {
-        if self.paths.values().any(|polled| polled.is_quick(now)) {
-            now + BEAT
-        } else {
-            self.next_full_look
         }
     }
 }
@@ -205,7 +212,7 @@ impl Polled {
 
 #[cfg(test)]
 mod tests {
-    use std::{fs, mem};
+    use std::{fs, mem, slice};
 
     use super::super::Changes;
     use super::*;
@@ -288,11 +295,14 @@ mod tests {
     #[test]
     fn there_are_no_beats_without_a_file_that_needs_them() {
         let mut stage = Stage::new(&[("busy", Pace::QuickWhileBusy), ("slow", Pace::Slow)]);
-        let start = stage.start;
-        assert_eq!(stage.list.next_look(start), stage.list.next_full_look);
+        let pause = |stage: &Stage| pause_after(stage.start, slice::from_ref(&stage.list));
+        stage.beat(BEAT);
+        assert_eq!(pause(&stage), HOUR);
         stage.write("busy", "a");
         stage.full_look();
-        assert_eq!(stage.list.next_look(start), start + BEAT);
+        assert_eq!(pause(&stage), BEAT);
+        stage.beat(BUSY_FOR);
+        assert_eq!(pause(&stage), HOUR);
     }
 
     #[test]
