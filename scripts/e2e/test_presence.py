@@ -51,7 +51,7 @@ class Presence(Case):
     def test_a_codex_outside_our_container_is_not_taken_for_ended(self) -> None:
         self.script_codex([response(command("sleep 25"))])
         spawn("codex", "exec", "Fix it.", cwd=self.project, start_new_session=True)
-        until(lambda: [session["liveness"] for session in status()["sessions"]], lambda found: found == ["live"])
+        until(lambda: run(BINARY, "status", "--format", "{details}"), lambda details: "Running sleep" in details)
         contained = json.loads(run("unshare", "--pid", "--fork", "--mount-proc", BINARY, "status", "--json"))
         self.assertEqual([session["liveness"] for session in contained["sessions"]], ["unknown"])
 

@@ -493,3 +493,24 @@ fn only_a_lock_that_the_daemon_holds_is_a_thread_in_it() {
     let _lock = open_thread(&home, &killed);
     assert!(is_met());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_daemon_that_was_started_by_hand_is_known_by_its_arguments() {
+    let home = Home::new();
+    let rollout = Rollout::new(&home, "shop");
+    let daemon = Daemon::start(&home, &rollout);
+    write(rollout.lock_path(), "");
+    for (address, greetings) in [("stdio://", 0), ("unix://", 1)] {
+        let mut holder = std::process::Command::new("flock");
+        holder
+            .arg("--no-fork")
+            .arg(rollout.lock_path())
+            .args(["sh", "-c", "read _", "app-server", "--listen", address])
+            .stdin(std::process::Stdio::piped());
+        let _holder = Running(holder.spawn().unwrap());
+        home.await_status("/sessions/0/liveness", "live");
+        home.run(&["doctor"]);
+        assert_eq!(daemon.heard("initialize").len().min(1), greetings);
+    }
+}
