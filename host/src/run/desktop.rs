@@ -55,9 +55,26 @@ pub fn reopen_in_terminal() -> bool {
 #[cfg_attr(windows, allow(unsafe_code))]
 pub fn leave_console() {
     #[cfg(windows)]
-    // SAFETY: it takes no arguments, and std treats writes to a closed console as done.
-    unsafe {
-        windows_sys::Win32::System::Console::FreeConsole();
+    {
+        use std::io::{IsTerminal, stderr, stdin, stdout};
+
+        use windows_sys::Win32::System::Console::{
+            FreeConsole, STD_ERROR_HANDLE, STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, SetStdHandle,
+        };
+
+        // The console's handles are closed with it, and the next files that we open would get their numbers.
+        for (stream, is_console) in [
+            (STD_INPUT_HANDLE, stdin().is_terminal()),
+            (STD_OUTPUT_HANDLE, stdout().is_terminal()),
+            (STD_ERROR_HANDLE, stderr().is_terminal()),
+        ] {
+            if is_console {
+                // SAFETY: std asks for the handle at each use, and treats a write to a null one as done.
+                unsafe { SetStdHandle(stream, std::ptr::null_mut()) };
+            }
+        }
+        // SAFETY: it takes no arguments.
+        unsafe { FreeConsole() };
     }
 }
 
