@@ -149,10 +149,13 @@ mod platform {
     }
 
     pub fn listen(context: &Context, socket: Socket) -> io::Result<Listener> {
-        // Full access for the pipe's owner, and no inherited entries.
-        let owner_only = SecurityDescriptor::deserialize(widestring::u16cstr!("D:P(A;;GA;;;OW)"))?;
+        // Full access for this user, and no inherited entries. The pipe's owner would not do: under
+        // "Run as administrator" that is the Administrators group, which an ordinary shell does not act for.
+        let rights = format!("D:P(A;;GA;;;{})", crate::process::own_sid()?);
+        let user_only =
+            SecurityDescriptor::deserialize(&widestring::U16CString::from_str_truncate(rights))?;
         options(address(context, socket)?)
-            .security_descriptor(owner_only)
+            .security_descriptor(user_only)
             .create_tokio()
     }
 }

@@ -15,6 +15,8 @@ use std::iter;
 #[cfg(target_os = "linux")]
 pub use platform::Exits;
 pub use platform::Table;
+#[cfg(windows)]
+pub(crate) use platform::own_sid;
 use plugins_api::ProcessInfo;
 #[cfg(not(target_os = "linux"))]
 pub use polled::Exits;

@@ -20,6 +20,7 @@ use windows_sys::Wdk::System::Threading::{
 use windows_sys::Win32::Foundation::{
     FILETIME, HANDLE, INVALID_HANDLE_VALUE, LocalFree, STILL_ACTIVE, UNICODE_STRING,
 };
+use windows_sys::Win32::Security::Authorization::ConvertSidToStringSidW;
 use windows_sys::Win32::Security::{
     EqualSid, GetTokenInformation, SECURITY_MAX_SID_SIZE, TOKEN_QUERY, TOKEN_USER, TokenUser,
 };
@@ -278,5 +279,22 @@ impl Process {
         let done =
             unsafe { ReadProcessMemory(self.handle(), address as _, buffer, size, null_mut()) };
         (done != 0).then_some(values)
+    }
+}
+
+/// Our user's security identifier, as in `S-1-5-21-…`. It is the same with and without elevation.
+pub fn own_sid() -> std::io::Result<String> {
+    let user = Process::open(std::process::id(), PROCESS_QUERY_LIMITED_INFORMATION)
+        .and_then(|own| own.user())
+        .ok_or_else(|| std::io::Error::other("cannot tell which user we run as"))?;
+    let mut text = null_mut();
+    // SAFETY: the SID lies in its box, which is still alive. The text is copied, and then freed.
+    unsafe {
+        if ConvertSidToStringSidW(user.header.User.Sid, &mut text) == 0 {
+            return Err(std::io::Error::last_os_error());
+        }
+        let sid = U16CStr::from_ptr_str(text).to_string_lossy();
+        LocalFree(text.cast());
+        Ok(sid)
     }
 }
