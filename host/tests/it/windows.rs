@@ -109,3 +109,12 @@ fn wsl_is_started_only_if_the_registry_lists_a_distribution() {
         .is_ok_and(|key| key.keys().unwrap().next().is_some());
     assert!(has_distribution || !home.path.join("started").exists());
 }
+
+#[test]
+fn hooks_get_time_for_a_cold_powershell_where_codex_allows_it() {
+    let home = Home::new();
+    home.ok(&["hooks", "install", "codex"]);
+    let file = read_json(home.codex.join("hooks.json"));
+    let timeout = |event: &str| file["hooks"][event][0]["hooks"][0]["timeout"].clone();
+    assert_eq!(["Stop", "Interrupt", "SessionEnd"].map(timeout), [30, 3, 3]);
+}

@@ -43,15 +43,21 @@ pub fn install(document: &Document) -> Result<String> {
 }
 
 fn own_group(event: &str, command: &str) -> Value {
-    // Codex warns about a `SessionEnd` in the background, and about a longer timeout on it.
+    // Codex warns about a `SessionEnd` in the background.
     let in_background = event != "SessionEnd";
-    let handler =
-        json!({"type": "command", "command": command, "async": in_background, "timeout": 3});
+    let handler = json!({"type": "command", "command": command, "async": in_background, "timeout": timeout_seconds(event)});
     let mut group = json!({"hooks": [handler]});
     if event == "PreToolUse" {
         group["matcher"] = "^(request_permissions|request_user_input)$".into();
     }
     group
+}
+
+/// On Windows a hook starts through PowerShell, which can take many seconds when cold. Codex warns about more than
+/// 3 s for the two events that it waits on as it stops.
+fn timeout_seconds(event: &str) -> u32 {
+    let is_limited = matches!(event, "SessionEnd" | "Interrupt");
+    if cfg!(windows) && !is_limited { 30 } else { 3 }
 }
 
 pub fn uninstall(document: &Document) -> Result<String> {
