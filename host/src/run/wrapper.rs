@@ -88,16 +88,31 @@ fn attend(mut child: Child) -> Result<ExitStatus> {
         for info in signals.wait().filter(|info| info.si_signo != SIGCHLD) {
             suspending |= info.si_signo == SIGTSTP;
             // The terminal sends Ctrl+C to Codex too, and a second one would make it quit.
-            let from_kernel = cfg_select! {
+            let from_terminal = cfg_select! {
                 target_os = "linux" => { info.si_code > 0 }
-                _ => { info.si_pid == 0 }
+                _ => { is_our_terminal(info.si_pid) }
             };
-            let from_keyboard = from_kernel && matches!(info.si_signo, SIGINT | SIGQUIT | SIGTSTP);
+            let from_keyboard =
+                from_terminal && matches!(info.si_signo, SIGINT | SIGQUIT | SIGTSTP);
             if let Some(signal) = Signal::from_named_raw(info.si_signo).filter(|_| !from_keyboard) {
                 kill_process(codex, signal).ok();
             }
         }
     }
+}
+
+/// macOS names whoever wrote the key to the terminal as the signal's sender, and marks it in no other way. That
+/// program is outside our session, and its keys reach us only while we are in the foreground.
+#[cfg(all(unix, not(target_os = "linux")))]
+fn is_our_terminal(sender: i32) -> bool {
+    use rustix::process::{Pid, getpgrp, getsid};
+
+    let Some(sender) = Pid::from_raw(sender) else {
+        return true;
+    };
+    let is_in_foreground = std::fs::File::open("/dev/tty")
+        .is_ok_and(|terminal| rustix::termios::tcgetpgrp(terminal) == Ok(getpgrp()));
+    is_in_foreground && getsid(Some(sender)).is_ok_and(|session| Ok(session) != getsid(None))
 }
 
 /// Waits for Codex, with presence meanwhile. The console sends Ctrl+C to Codex itself, so we only have to survive it.
