@@ -73,7 +73,15 @@ fn check_service() -> Check {
     }
 }
 
-#[cfg(not(target_os = "linux"))]
+/// `osascript` succeeds even when macOS shows nothing, so we cannot tell.
+#[cfg(target_os = "macos")]
+fn check_service() -> Check {
+    Check::info(
+        "on; if `notify-test` shows nothing, run `display notification \"test\"` once in Script Editor, and allow its notifications",
+    )
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
 fn check_service() -> Check {
     Check::ok("on")
 }

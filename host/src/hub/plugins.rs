@@ -15,6 +15,11 @@ use crate::supervise::{News, Reporter, Request, SourceWorker, Worker};
 
 /// A source that has been in one read for this long loses its claims until the read returns.
 const STALLED: Duration = Duration::from_secs(20);
+const STUCK: &str = if cfg!(target_os = "macos") {
+    "is stuck reading; macOS may be asking whether we may read a project's folder"
+} else {
+    "is stuck reading"
+};
 const ACTION_WAIT: Duration = Duration::from_secs(15);
 const STOP_WAIT: Duration = Duration::from_millis(600);
 
@@ -55,7 +60,7 @@ impl Slot {
             .is_some_and(|(worker, _)| worker.reading_for() > STALLED);
         self.failure
             .clone()
-            .or_else(|| stalled.then(|| "is stuck reading".into()))
+            .or_else(|| stalled.then(|| STUCK.into()))
     }
 
     /// A source that has neither reported nor failed.
