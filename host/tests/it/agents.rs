@@ -139,24 +139,23 @@ fn files_alone_make_no_row_and_a_reused_pid_takes_no_session() {
 
 #[test]
 fn key_files_and_environments_are_never_opened() {
+    use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+
     let (home, _) = restore(&fixtures("claude/running-bash"));
     let traps = [
         home.path.join(".claude/sessions/130.0a1b.key"),
         home.path.join("proc/130/environ"),
     ];
+    let openings = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).unwrap();
     for trap in &traps {
         write(trap, "{}");
-        fs::File::open(trap)
-            .unwrap()
-            .set_times(fs::FileTimes::new().set_accessed(std::time::UNIX_EPOCH))
-            .unwrap();
+        inotify::add_watch(&openings, trap, WatchFlags::OPEN).unwrap();
     }
+    let was_opened = || rustix::io::read(&openings, &mut [0; 256]).is_ok();
     assert_eq!(rows(&home).len(), 1);
-    assert!(
-        traps
-            .iter()
-            .all(|trap| trap.metadata().unwrap().accessed().unwrap() == std::time::UNIX_EPOCH)
-    );
+    assert!(!was_opened());
+    fs::File::open(&traps[0]).unwrap();
+    assert!(was_opened());
 }
 
 #[test]

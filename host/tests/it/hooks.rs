@@ -141,7 +141,10 @@ fn install_appends_is_idempotent_and_is_undone() {
     );
     assert!(!home.codex.join("config.toml").exists());
 
-    write(&path, installed.replace("debug", "moved"));
+    write(
+        &path,
+        installed.replace("codex-discord-presence", "codex-discord-rich-presence"),
+    );
     let said = home.run(&["hooks", "status", "codex"]);
     assert!(
         said.code == 1 && said.out.contains("which is gone"),

@@ -228,10 +228,7 @@ impl Home {
 
     /// Runs the example that has more plugins.
     pub fn extended(mut self) -> Self {
-        self.binary = Path::new(BINARY)
-            .with_file_name("examples")
-            .join("extended")
-            .with_extension(std::env::consts::EXE_EXTENSION);
+        self.binary = env!("CARGO_BIN_EXE_extended").into();
         self
     }
 
