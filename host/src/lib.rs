@@ -15,6 +15,8 @@ mod ruled_sessions;
 mod run;
 mod seen_marks;
 mod settings;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod static_libc;
 mod supervise;
 mod template;
 mod usage;
@@ -29,6 +31,10 @@ use sources as _;
 
 /// The whole program, with every plugin that is linked into the calling binary.
 pub fn main() -> ExitCode {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if cfg!(target_feature = "crt-static") {
+        static_libc::use_built_in_lookups();
+    }
     supervise::quiet_plugin_panics();
     cli::run().unwrap_or_else(|error| {
         let lines: Vec<_> = format!("{error:#}").lines().map(kit::text::line).collect();
