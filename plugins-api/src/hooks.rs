@@ -30,6 +30,11 @@ pub trait Installer: Sync {
 
     fn uninstall(&self, context: &Context) -> Result<String>;
 
+    /// For an agent that can have several config folders: uninstalls from each that we installed into.
+    fn uninstall_everywhere(&self, context: &Context) -> Vec<Result<String>> {
+        vec![self.uninstall(context)]
+    }
+
     /// Whether the hooks are there, and whether the agent will run them.
     async fn check(&self, context: &Context) -> Vec<Check>;
 }

@@ -1,7 +1,7 @@
 //! Claude Code's `settings.json`: reading it, and writing it so that the change can be undone.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use kit::files::{self, Keep, MIB};
@@ -11,31 +11,43 @@ use serde::de::IgnoredAny;
 
 use super::entries;
 use super::undo::{Content, Undo};
-use crate::agents::claude::folders::{config_folder, name_for};
+use crate::agents::claude::folders::name_for;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
-pub fn path(context: &Context) -> PathBuf {
-    config_folder(context).join("settings.json")
+pub fn path(config_folder: &Path) -> PathBuf {
+    config_folder.join("settings.json")
+}
+
+fn undo_folder(context: &Context) -> PathBuf {
+    context.state_folder().join("claude-undo")
+}
+
+/// The config folders that we have installed into.
+pub fn changed_folders(context: &Context) -> impl Iterator<Item = PathBuf> {
+    files::list(&undo_folder(context))
+        .filter_map(|path| Some(files::read_json::<Undo>(&path)?.config_folder))
 }
 
 /// The file as it was when it was read.
 pub struct SettingsFile {
-    path: PathBuf,
+    pub folder: PathBuf,
+    pub path: PathBuf,
     undo_folder: PathBuf,
     content: Content,
     text: String,
 }
 
 impl SettingsFile {
-    pub fn read(context: &Context) -> Result<Self> {
-        let path = path(context);
+    pub fn read(context: &Context, folder: &Path) -> Result<Self> {
+        let path = path(folder);
         let text = jsonc::read(&path)?;
         let content = text.as_ref().map(|_| files::read(&path, MIB));
         Ok(Self {
             content: content.transpose()?,
             text: text.unwrap_or_default(),
-            undo_folder: context.state_folder().join("claude-undo"),
+            undo_folder: undo_folder(context),
+            folder: path::absolute(folder)?,
             path,
         })
     }
@@ -64,7 +76,7 @@ impl SettingsFile {
             bytes.len() as u64 <= MIB,
             "the change would make it larger than 1 MiB"
         );
-        let undo = Undo::between(&self.without_our_entries()?, &bytes);
+        let undo = Undo::between(&self.folder, &self.without_our_entries()?, &bytes);
         self.replace(&bytes)?;
         let undo = serde_json::to_vec(&undo)?;
         Ok(files::replace(&self.undo_path(), &undo, Keep::Settings)?)

@@ -5,8 +5,9 @@ mod file;
 mod shell;
 mod undo;
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use async_trait::async_trait;
@@ -18,7 +19,7 @@ use serde_json::Value;
 use shell::{Invocation, Shell};
 
 use super::ID;
-use super::folders::{config_folder, name_for, readings_folder};
+use super::folders::{config_folder, name_for, readings_folder, usual_config_folder};
 use crate::engine::installing::{lock_path, missing_programs};
 
 const REINSTALL: &str = "run `hooks install claude`";
@@ -33,14 +34,27 @@ struct ClaudeHooks;
 #[async_trait(?Send)]
 impl Installer for ClaudeHooks {
     fn install(&self, context: &Context) -> Result<String> {
-        change_settings(context, install)
+        change_settings(context, &config_folder(context), install)
     }
 
     fn uninstall(&self, context: &Context) -> Result<String> {
-        if !file::path(context).exists() {
+        let folder = config_folder(context);
+        if !file::path(&folder).exists() {
             return Ok(NOT_INSTALLED.into());
         }
-        change_settings(context, uninstall)
+        change_settings(context, &folder, uninstall)
+    }
+
+    fn uninstall_everywhere(&self, context: &Context) -> Vec<Result<String>> {
+        let mut folders =
+            BTreeSet::from([config_folder(context), usual_config_folder(&context.home)]);
+        folders.extend(file::changed_folders(context));
+        folders.retain(|folder| file::path(folder).exists());
+        let uninstall_from = |folder: &PathBuf| {
+            let said = change_settings(context, folder, uninstall)?;
+            Ok(format!("{said} ({})", folder.display()))
+        };
+        folders.iter().map(uninstall_from).collect()
     }
 
     async fn check(&self, context: &Context) -> Vec<Check> {
@@ -50,14 +64,15 @@ impl Installer for ClaudeHooks {
 
 fn change_settings(
     context: &Context,
+    folder: &Path,
     change: fn(&Context, &SettingsFile) -> Result<String>,
 ) -> Result<String> {
     let lock = lock_path(context);
     let held = files::open_lock(&lock).with_context(|| lock.display().to_string())?;
     held.lock()?;
-    SettingsFile::read(context)
+    SettingsFile::read(context, folder)
         .and_then(|settings| change(context, &settings))
-        .with_context(|| file::path(context).display().to_string())
+        .with_context(|| file::path(folder).display().to_string())
 }
 
 fn install(context: &Context, settings: &SettingsFile) -> Result<String> {
@@ -66,7 +81,7 @@ fn install(context: &Context, settings: &SettingsFile) -> Result<String> {
     let before = document.value();
     entries::add(&document, &Invocation::own(context)?)?;
     let after = document.value();
-    let path = text::line(&file::path(context).to_string_lossy());
+    let path = text::line(&settings.path.to_string_lossy());
     if after == before {
         return Ok(format!("The hooks are already installed in {path}."));
     }
@@ -91,8 +106,10 @@ fn install(context: &Context, settings: &SettingsFile) -> Result<String> {
 
 fn uninstall(context: &Context, settings: &SettingsFile) -> Result<String> {
     let had_entries = settings.remove_our_entries()?;
-    fs::remove_file(readings_folder(context).join(name_for(&config_folder(context)))).ok();
-    let left = SettingsFile::read(context)?.document()?.value();
+    fs::remove_file(readings_folder(context).join(name_for(&settings.folder))).ok();
+    let left = SettingsFile::read(context, &settings.folder)?
+        .document()?
+        .value();
     Ok(match StatusLine::of(&left) {
         StatusLine::Customized => {
             "The hook is removed. Your status line still runs us, in a command that you have changed: edit it by hand."
@@ -107,14 +124,17 @@ fn uninstall(context: &Context, settings: &SettingsFile) -> Result<String> {
 pub fn check(context: &Context) -> Vec<Check> {
     try_check(context).unwrap_or_else(|error| {
         vec![Check::warning(
-            format!("{}: {error:#}", file::path(context).display()),
+            format!(
+                "{}: {error:#}",
+                file::path(&config_folder(context)).display()
+            ),
             "correct it; Claude Code ignores the whole file",
         )]
     })
 }
 
 fn try_check(context: &Context) -> Result<Vec<Check>> {
-    let file = SettingsFile::read(context)?;
+    let file = SettingsFile::read(context, &config_folder(context))?;
     let settings = file.document()?.value();
     let hooks = own_hooks(&settings).into_iter().map(|hook| hook.invocation);
     let entries: Vec<_> = hooks
@@ -127,7 +147,7 @@ fn try_check(context: &Context) -> Result<Vec<Check>> {
     }
     file.require_plain_json()?;
     let own = Invocation::own(context)?;
-    let mut checks = vec![completeness(&settings, own.shell, &file::path(context))];
+    let mut checks = vec![completeness(&settings, own.shell, &file.path)];
     let programs = entries.iter().map(|entry| entry.program.clone());
     checks.extend(missing_programs(programs, REINSTALL));
     let has_other_home =

@@ -4,6 +4,7 @@
 //! our change took out, such as a byte-order mark.
 
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use kit::system::digest;
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 #[derive(Serialize, Deserialize)]
 pub struct Undo {
+    pub config_folder: PathBuf,
     /// A digest of the file as we left it.
     changed: String,
     /// `None` if there was no file.
@@ -28,8 +30,9 @@ enum Piece {
 pub type Content = Option<Vec<u8>>;
 
 impl Undo {
-    pub fn between(original: &Content, changed: &[u8]) -> Self {
+    pub fn between(config_folder: &Path, original: &Content, changed: &[u8]) -> Self {
         Self {
+            config_folder: config_folder.into(),
             changed: digest(changed),
             pieces: original.as_ref().map(|bytes| pieces(bytes, changed)),
         }
