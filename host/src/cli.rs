@@ -12,7 +12,7 @@ use plugins_api::{Context, Decision, PROGRAM, Task};
 
 use crate::commands::{
     Format, actions, approvals, config, doctor, focus, hooks, notify_test, prices, publishing,
-    service, sessions, status, usage,
+    service, sessions, status, uninstall, usage,
 };
 use crate::{fetched_prices, registry, run, verbose};
 
@@ -71,6 +71,8 @@ enum Command {
     /// Start at login
     #[command(subcommand)]
     Service(service::Command),
+    /// Remove the service and our hooks from every agent
+    Uninstall(uninstall::Options),
     /// Show the whole of each request that an agent is waiting on
     Approvals(Format),
     /// Approve a request, once
@@ -165,6 +167,9 @@ pub fn run() -> Result<ExitCode> {
     if cli.verbose {
         verbose::turn_on();
     }
+    if cli.foreground.service {
+        service::prepare(&Context::from_environment()?);
+    }
     let runtime = runtime()?;
     let result = runtime.block_on(dispatch(cli, Context::from_environment()?));
     // Exit never waits for a stuck call.
@@ -191,6 +196,7 @@ async fn dispatch(cli: Cli, context: Context) -> Result<ExitCode> {
         Some(Command::Config(command)) => config::run(&context, command).await?,
         Some(Command::Hooks(command)) => return hooks::run(&context, command).await,
         Some(Command::Service(command)) => return service::run(&context, command).await,
+        Some(Command::Uninstall(options)) => uninstall::run(&context, options).await?,
         Some(Command::Approvals(format)) => approvals::list(context, format).await?,
         Some(Command::Approve { id }) => actions::answer(context, &id, Decision::Approve).await?,
         Some(Command::Decline { id, message }) => {

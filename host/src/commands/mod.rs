@@ -17,6 +17,7 @@ pub mod service;
 pub mod sessions;
 pub mod status;
 mod status_text;
+pub mod uninstall;
 pub mod usage;
 
 use std::io::Write;

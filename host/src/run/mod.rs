@@ -34,7 +34,7 @@ pub struct Options {
     demo: bool,
     /// Run as the login service: wait for presence instead of taking it over, and resume after yielding
     #[arg(long, hide = true)]
-    service: bool,
+    pub service: bool,
 }
 
 pub async fn foreground(context: Context, options: Options) -> Result<()> {

@@ -21,6 +21,8 @@ mod daemon;
 mod dashboard;
 mod discord;
 mod docs;
+#[cfg(unix)]
+mod doctor;
 #[cfg(target_os = "linux")]
 mod gemini;
 mod hooks;
@@ -43,6 +45,8 @@ mod rules;
 mod ssh;
 mod strain;
 mod support;
+#[cfg(target_os = "linux")]
+mod uninstall;
 mod usage;
 mod usage_model;
 #[cfg(unix)]

@@ -84,13 +84,46 @@ fn the_linux_binary_arrives_through_the_relay() {
 #[test]
 #[ignore = "it changes the user's registry, so only scripts/cross.sh runs it, under wine"]
 fn the_service_is_a_logon_entry() {
-    let home = Home::new();
-    home.ok(&["service", "install"]);
+    let mut home = Home::new();
+    let moved = home.path.join("moved");
+    write(
+        moved.join("discord-presence-config.json"),
+        home.config(json!({})).to_string(),
+    );
+    home.variables
+        .push(("CODEX_HOME", moved.to_str().unwrap().into()));
+    let folder = home.path.join("downloads");
+    std::fs::create_dir(&folder).unwrap();
+    assert_eq!(
+        finish(
+            home.command(&["service", "install"]).current_dir(&folder),
+            b""
+        )
+        .code,
+        0
+    );
     eventually(
         || home.ok(&["service", "status"]),
         |status| status.contains("Presence is held"),
     );
-    home.ok(&["service", "uninstall"]);
+    std::fs::remove_dir(folder).unwrap();
+    assert!(home.run(&["doctor"]).out.contains("running; installed as"));
+
+    // At the next logon it starts without the shell's variable.
+    let pid = home.get("/running/pid").to_string();
+    finish(
+        std::process::Command::new("taskkill").args(["/F", "/PID", &pid]),
+        b"",
+    );
+    eventually(
+        || home.run(&["doctor"]).out,
+        |rows| rows.contains("installed, but not running"),
+    );
+    let mut logon = home.command(&["--headless", "--idle", "clear", "--service"]);
+    let service = Running(logon.env_remove("CODEX_HOME").spawn().unwrap());
+    home.await_instance(service.pid());
+
+    home.ok(&["uninstall"]);
     eventually(
         || home.run(&["service", "status"]),
         |status| status.code == 1 && status.out.contains("No instance"),

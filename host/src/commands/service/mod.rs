@@ -6,12 +6,18 @@
 #[cfg_attr(target_os = "macos", path = "launchd.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod manager;
+// Most of it is text, which can be tested anywhere.
+#[cfg(all(test, target_os = "linux"))]
+#[allow(dead_code)]
+mod launchd;
 
+use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, ensure};
 use kit::system::print;
-use plugins_api::Context;
+pub use manager::{files, prepare};
+use plugins_api::{AgentPlugin, Check, Context, PROGRAM};
 
 use super::observer::running_snapshot;
 
@@ -45,13 +51,7 @@ pub async fn run(context: &Context, command: Command) -> Result<ExitCode> {
                 manager::installed(context).unwrap_or_default()
             ))?;
         }
-        Command::Uninstall if manager::installed(context).is_none() => {
-            print("The service is not installed.")?
-        }
-        Command::Uninstall => {
-            manager::uninstall(context).await?;
-            print("The service is removed.")?;
-        }
+        Command::Uninstall => print(uninstall(context).await?)?,
         Command::Status => {
             let installed = manager::installed(context);
             print(installed.as_ref().map_or("Not installed.".into(), |place| {
@@ -75,26 +75,63 @@ pub async fn run(context: &Context, command: Command) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The variables that the service would not otherwise get from the user's shell.
-#[cfg(unix)]
-fn environment(context: &Context) -> Vec<(String, String)> {
-    let wanted = |name: &str| {
-        name.starts_with("CODEX_PRESENCE_")
-            || name.starts_with("CODEX_DISCORD_")
-            || name == "PATH"
-            || plugins_api::AgentPlugin::all()
-                .iter()
-                .any(|agent| agent.variables.contains(&name))
-                && name != "CODEX_HOME"
+/// Returns what to tell the user.
+pub async fn uninstall(context: &Context) -> Result<&'static str> {
+    let Some(place) = manager::installed(context) else {
+        return Ok("The service is not installed.");
     };
-    let own = std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    let home = (
-        "CODEX_HOME".to_owned(),
-        context.codex_home.to_string_lossy().into_owned(),
-    );
-    own.filter(|(name, _)| wanted(name))
-        .chain([home])
-        .filter(|(_, value)| !value.contains(char::is_control))
-        .collect()
+    manager::uninstall(context)
+        .await
+        .with_context(|| format!("cannot remove {place}"))?;
+    Ok("The service is removed.")
+}
+
+/// A row for `doctor`, if the service is installed. One that has yielded to a dashboard still runs.
+pub async fn check(context: &Context) -> Option<Check> {
+    let place = manager::installed(context)?;
+    Some(if manager::is_running().await {
+        Check::ok(format!("running; installed as {place}"))
+    } else {
+        Check::warning(
+            format!("installed, but not running: {place}"),
+            format!(
+                "run `{PROGRAM} service install`; {}",
+                manager::WHY_IT_STOPPED
+            ),
+        )
+    })
+}
+
+/// The variables that the service would not otherwise get from the user's shell.
+fn environment(context: &Context) -> BTreeMap<String, String> {
+    let mut variables: BTreeMap<_, _> = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        // Windows ignores the case of names.
+        .map(|(name, value)| {
+            if cfg!(windows) {
+                (name.to_uppercase(), value)
+            } else {
+                (name, value)
+            }
+        })
+        .filter(|(name, _)| is_kept(name))
+        .collect();
+    // The shell's may be relative to its folder. A logon entry without one follows the user's present setting.
+    if cfg!(unix) || variables.contains_key("CODEX_HOME") {
+        let home = context.codex_home.to_string_lossy();
+        variables.insert("CODEX_HOME".into(), home.into_owned());
+    }
+    variables.retain(|_, value| !value.contains(char::is_control));
+    variables
+}
+
+/// Those of one login, such as `XDG_RUNTIME_DIR`, are left to the system.
+fn is_kept(name: &str) -> bool {
+    name.starts_with("CODEX_PRESENCE_")
+        || name.starts_with("CODEX_DISCORD_")
+        || name.starts_with("XDG_") && name.ends_with("_HOME")
+        || name == "TMUX_TMPDIR"
+        // A logon entry gets the user's present one.
+        || name == "PATH" && cfg!(unix)
+        || AgentPlugin::all().iter().any(|agent| agent.variables.contains(&name))
 }

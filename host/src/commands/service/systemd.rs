@@ -9,6 +9,17 @@ use plugins_api::{Context, PROGRAM, variable};
 
 use super::{ARGUMENTS, environment};
 
+pub const WHY_IT_STOPPED: &str =
+    "`journalctl --user -u codex-discord-presence` says why it stopped";
+
+/// The unit says all that the service needs.
+pub fn prepare(_context: &Context) {}
+
+/// What the service leaves outside the Codex home. Its log is the journal's.
+pub fn files(_context: &Context) -> Vec<PathBuf> {
+    Vec::new()
+}
+
 fn path(context: &Context) -> PathBuf {
     let config =
         variable("XDG_CONFIG_HOME").map_or_else(|| context.home.join(".config"), PathBuf::from);
@@ -33,6 +44,12 @@ pub fn installed(context: &Context) -> Option<String> {
     Some(path(context))
         .filter(|path| path.exists())
         .map(|path| path.display().to_string())
+}
+
+pub async fn is_running() -> bool {
+    systemctl(&["is-active", &format!("{PROGRAM}.service")])
+        .await
+        .is_ok()
 }
 
 pub async fn install(context: &Context, program: &str) -> Result<()> {
@@ -62,11 +79,14 @@ pub async fn install(context: &Context, program: &str) -> Result<()> {
 }
 
 pub async fn uninstall(context: &Context) -> Result<()> {
-    // Without a user manager there is nothing to stop, and the file must still go.
+    // Without a user manager there is nothing to stop, and the files must still go.
     systemctl(&["disable", "--now", &format!("{PROGRAM}.service")])
         .await
         .ok();
-    std::fs::remove_file(path(context))?;
+    let unit = path(context);
+    std::fs::remove_file(unit.with_file_name(format!("default.target.wants/{PROGRAM}.service")))
+        .ok();
+    std::fs::remove_file(unit)?;
     systemctl(&["daemon-reload"]).await.ok();
     Ok(())
 }

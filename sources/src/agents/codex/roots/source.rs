@@ -194,10 +194,9 @@ impl Source for RolloutSource {
                 let recent = label::count(home.rollouts().count() as u64, "recent rollout");
                 checks.push(Check::ok(format!("{shown}: {recent}")));
             } else if report.problems.is_empty() {
-                checks.push(Check::warning(
-                    format!("{shown} does not exist"),
-                    "give Codex a first prompt, or set CODEX_HOME",
-                ));
+                checks.push(Check::info(format!(
+                    "no sessions yet in {shown}; if you use Codex, give it a first prompt or set CODEX_HOME"
+                )));
             }
         }
         checks.extend(self.format_checks());

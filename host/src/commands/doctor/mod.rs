@@ -1,5 +1,8 @@
 //! `doctor`: every plugin's checks, each with its fix.
 
+mod redact;
+
+use std::env::consts::{ARCH, OS};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -8,15 +11,16 @@ use anyhow::Result;
 use futures_util::future::join_all;
 use kit::compat::CodexProgram;
 use kit::label;
-use kit::system::print;
+use kit::system::{inside_wsl, print};
 use plugins_api::{
     Audience, Check, Context, Delivery, Level, PROGRAM, Problem, PublicSettings, Reach, Recipient,
     SinkPlugin, Snapshot,
 };
+use redact::Redactor;
 use serde_json::{Value, json};
 
 use super::observer::{DEADLINE, running_snapshot};
-use super::{Format, paint, print_styled};
+use super::{Format, paint, print_styled, service};
 use crate::alerts::{Channel, LastFailure};
 use crate::hub::Hub;
 use crate::resolve::problem;
@@ -55,6 +59,10 @@ pub async fn run(context: Context, format: Format) -> Result<ExitCode> {
         ("codex", vec![check_codex()]),
         ("prices", vec![fetched_prices::check(hub.context())]),
         ("instance", check_instance(running.as_deref())),
+        (
+            "service",
+            Vec::from_iter(service::check(hub.context()).await),
+        ),
     ];
     let mut rows = Vec::new();
     for (plugin, checks) in own.into_iter().chain(of_sources).chain(of_sinks) {
@@ -62,6 +70,10 @@ pub async fn run(context: Context, format: Format) -> Result<ExitCode> {
     }
     for snapshot in [Some(hub.snapshot()), running].into_iter().flatten() {
         add_problems(&mut rows, &snapshot);
+    }
+    if format.json {
+        let redactor = Redactor::new(hub.context());
+        rows.iter_mut().for_each(|row| redactor.redact(row));
     }
     hub.stop().await;
     print_rows(&rows, format)
@@ -88,10 +100,14 @@ fn add_problems(rows: &mut Vec<Problem>, snapshot: &Snapshot) {
 fn print_rows(rows: &[Problem], format: Format) -> Result<ExitCode> {
     let failed = rows.iter().filter(|row| row.check.failed()).count() as u64;
     if format.json {
-        print(format!(
-            "{:#}",
-            json!({"healthy": failed == 0, "checks": rows, "plugins": plugin_list()})
-        ))?;
+        let report = json!({
+            "version": env!("CARGO_PKG_VERSION"),
+            "system": {"os": OS, "arch": ARCH, "wsl": inside_wsl()},
+            "healthy": failed == 0,
+            "checks": rows,
+            "plugins": plugin_list(),
+        });
+        print(format!("{report:#}"))?;
     } else {
         let verdict = if failed == 0 {
             "All is well.".into()
@@ -175,10 +191,7 @@ fn load(context: &Context) -> Result<(Settings, Vec<Check>)> {
 fn check_codex() -> Check {
     match CodexProgram::find() {
         Ok(codex) => Check::ok(codex.script.unwrap_or(codex.program).display().to_string()),
-        Err(error) => Check::warning(
-            error.to_string(),
-            "install it with `npm install -g @openai/codex`; only the wrapper and `audit` need it",
-        ),
+        Err(error) => Check::info(format!("{error}; only the wrapper and `audit` need it")),
     }
 }
 
