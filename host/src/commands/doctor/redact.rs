@@ -19,9 +19,9 @@ const SEPARATORS: [char; 2] = ['/', '\\'];
 const CLAUSE_ENDS: [char; 3] = [':', ';', ','];
 const PUBLIC_PARTS: &str = "~ .codex .claude .gemini .copilot .pi .omp opencode .config .local share bin tmp run \
     Library Logs LaunchAgents systemd user pipe sessions projects codex codex.exe codex.js hooks.json settings.json \
-    opencode.db prices.tsv";
-/// How the names of our own files and of Discord's sockets begin.
-const PUBLIC_PREFIXES: [&str; 3] = ["codex-discord-presence", "discord-presence", "discord-ipc-"];
+    opencode.db prices.tsv discord-ipc-0 discord-presence discord-presence-config.json discord-presence-metrics.json \
+    discord-presence-metrics.md codex-discord-presence codex-discord-presence.exe codex-discord-presence.log \
+    codex-discord-presence.plist codex-discord-presence.service";
 
 pub struct Redactor {
     home: String,
@@ -184,10 +184,7 @@ fn is_in_path(word: &str) -> bool {
 }
 
 fn is_public(part: &str) -> bool {
-    let is_ours = |prefix: &&str| part.starts_with(prefix) && !part.contains(' ');
-    part.is_empty()
-        || PUBLIC_PARTS.split(' ').any(|public| public == part)
-        || PUBLIC_PREFIXES.iter().any(is_ours)
+    part.is_empty() || PUBLIC_PARTS.split(' ').any(|public| public == part)
 }
 
 #[cfg(test)]
