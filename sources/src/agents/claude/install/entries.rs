@@ -99,6 +99,19 @@ pub fn add(document: &Document, own: &Invocation) -> Result<()> {
         let hook = json!({"type": "command", "command": command, "timeout": HOOK_TIMEOUT_SECONDS});
         document.append(&["hooks", EVENT], &json!({"hooks": [hook]}))?;
     }
+    name_shell(document, own.shell)
+}
+
+/// Claude Code turns to Git Bash once that is installed, which would fail on a command written for PowerShell.
+fn name_shell(document: &Document, shell: Shell) -> Result<()> {
+    for OwnHook { handler, .. } in &own_hooks(&document.value()) {
+        let [group, index] = [handler.group, handler.index].map(|n| n.to_string());
+        let key = ["hooks", EVENT, &group, "hooks", &index, "shell"];
+        match shell {
+            Shell::PowerShell => document.set(&key, &json!("powershell"))?,
+            Shell::Posix => _ = document.remove(&key),
+        }
+    }
     Ok(())
 }
 
