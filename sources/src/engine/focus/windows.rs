@@ -8,7 +8,7 @@ use windows_sys::Win32::Foundation::{HWND, LPARAM};
 use windows_sys::Win32::UI::WindowsAndMessaging::{
     EnumWindows, GA_ROOTOWNER, GetAncestor, GetClassNameW, GetWindowTextW,
     GetWindowThreadProcessId, IsIconic, IsWindowVisible, SW_RESTORE, SetForegroundWindow,
-    ShowWindow,
+    ShowWindowAsync,
 };
 
 use super::window::{Window, choose};
@@ -72,7 +72,7 @@ pub async fn raise(lineage: &[ProcessInfo], project: Option<&str>) -> Result<()>
     // SAFETY: these calls fail harmlessly on a window that has closed since.
     let raised = unsafe {
         if IsIconic(window) != 0 {
-            ShowWindow(window, SW_RESTORE);
+            ShowWindowAsync(window, SW_RESTORE);
         }
         SetForegroundWindow(window)
     };
