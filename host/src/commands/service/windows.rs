@@ -5,7 +5,7 @@ use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use kit::files::{self, Keep};
 use kit::process::Table;
 use plugins_api::{Context, PROGRAM};
@@ -58,12 +58,18 @@ pub async fn is_running() -> bool {
 pub async fn install(context: &Context, program: &str) -> Result<()> {
     use std::os::windows::io::AsRawHandle;
 
+    /// The documented limit, which the registry does not enforce.
+    const LONGEST_ENTRY: usize = 260;
+
+    let entry = format!("\"{program}\" {}", ARGUMENTS.join(" "));
+    ensure!(
+        kit::text::utf16_len(&entry) <= LONGEST_ENTRY,
+        "this program's path is too long for a logon entry: move it to a shorter one"
+    );
     let variables = serde_json::to_vec_pretty(&environment(context))?;
     files::replace(&variables_path(context), &variables, Keep::Settings)?;
     stop().await;
-    CURRENT_USER
-        .create(RUN)?
-        .set_string(PROGRAM, format!("\"{program}\" {}", ARGUMENTS.join(" ")))?;
+    CURRENT_USER.create(RUN)?.set_string(PROGRAM, entry)?;
     // The service would inherit our output, and keep a pipe that reads it open for as long as it runs.
     for handle in [
         std::io::stdout().as_raw_handle(),
