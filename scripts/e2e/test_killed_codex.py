@@ -21,6 +21,11 @@ from peers import codex_home, model_server
 # What Windows programs cannot start without.
 SYSTEM_VARIABLES = ["SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP"]
 SECONDS_TO_END = 15
+OUTERMOST_NAMESPACE = "pid:[4026531836]"
+
+
+def is_in_container() -> bool:
+    return sys.platform == "linux" and os.readlink("/proc/self/ns/pid") != OUTERMOST_NAMESPACE
 
 
 def kill(process: subprocess.Popen[bytes]) -> None:
@@ -75,4 +80,5 @@ class KilledCodex(unittest.TestCase):
         self.assertIsNone(host.poll())
         # A command that reads the files itself has not seen the process go.
         kill(host)
-        self.assertEqual(self.liveness(), ["ended"])
+        # From inside a container, it cannot rule out a holder outside.
+        self.assertIn(self.liveness(), [["ended"], ["unknown"]] if is_in_container() else [["ended"]])
